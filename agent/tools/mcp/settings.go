@@ -1,0 +1,63 @@
+package mcp
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"time"
+)
+
+const defaultTimeout = time.Minute
+
+// Settings is the [tools.mcp] table.
+type Settings struct {
+	Enabled bool              `toml:"enabled" json:"enabled"`
+	Servers map[string]Server `toml:"servers" json:"servers"`
+}
+
+// Server is one [tools.mcp.servers.NAME] table. It has either a Command or a URL.
+type Server struct {
+	Command string            `toml:"command" json:"command"`
+	Args    []string          `toml:"args" json:"args"`
+	Env     map[string]string `toml:"env" json:"env"`
+	URL     string            `toml:"url" json:"url"`
+	Headers map[string]string `toml:"headers" json:"headers"`
+	// Tools lists the server's tools that are offered. Nil offers all, and an empty list none.
+	Tools []string `toml:"tools" json:"tools"`
+	// Timeout limits the server's start and each call. Zero means a minute.
+	Timeout time.Duration `toml:"timeout" json:"timeout"`
+}
+
+// Validate names the first setting that cannot work.
+func (s Settings) Validate() error {
+	for _, name := range slices.Sorted(maps.Keys(s.Servers)) {
+		if err := s.Servers[name].validate(); err != nil {
+			return fmt.Errorf("tools.mcp.servers.%s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func (s Server) validate() error {
+	switch {
+	case (s.Command == "") == (s.URL == ""):
+		return errors.New("set either command or url")
+	case s.timeout() < time.Millisecond:
+		return errors.New(`timeout must be a duration such as "1m"`)
+	case s.Command != "" && len(s.Headers) > 0:
+		return errors.New("headers go with url; give a command its secrets in env")
+	case s.Command != "":
+		return nil
+	case len(s.Args) > 0 || len(s.Env) > 0:
+		return errors.New("args and env go with command; give a url its secrets in headers")
+	}
+	if u, err := url.Parse(s.URL); err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") {
+		return errors.New("url must start with http:// or https:// and name a host")
+	}
+	return nil
+}
+
+func (s Server) timeout() time.Duration { return cmp.Or(s.Timeout, defaultTimeout) }

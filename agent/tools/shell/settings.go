@@ -1,0 +1,59 @@
+package shell
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+)
+
+// Settings is the [tools.exec] table.
+type Settings struct {
+	Enabled bool          `toml:"enabled" json:"enabled"`
+	Timeout time.Duration `toml:"timeout" json:"timeout"`
+	// MaxOutputBytes is how much a command may print before it is stopped.
+	MaxOutputBytes int  `toml:"max_output_bytes" json:"max_output_bytes"`
+	AllowNetwork   bool `toml:"allow_network" json:"allow_network"`
+	// AllowPrograms, unless empty, names the only programs that may be started, and takes the shell away.
+	AllowPrograms []string `toml:"allow_programs" json:"allow_programs"`
+	// ReadPaths may be read in addition to the system's programs and libraries.
+	ReadPaths []string `toml:"read_paths" json:"read_paths"`
+	// AllowUnconfined lets commands run on a machine that has no sandbox.
+	AllowUnconfined bool `toml:"allow_unconfined" json:"allow_unconfined"`
+}
+
+// Defaults returns the settings of an empty table.
+func Defaults() Settings {
+	return Settings{Timeout: time.Minute, MaxOutputBytes: 1 << 20}
+}
+
+// Validate names the first setting that cannot work.
+func (s Settings) Validate() error {
+	if s.Timeout < time.Millisecond {
+		return errors.New(`tools.exec.timeout must be a duration such as "1m"`)
+	}
+	if s.MaxOutputBytes <= 0 {
+		return errors.New("tools.exec.max_output_bytes must be above 0")
+	}
+	for _, path := range s.ReadPaths {
+		if !filepath.IsAbs(path) {
+			return fmt.Errorf("tools.exec.read_paths: %q must be an absolute path", path)
+		}
+	}
+	for _, program := range s.AllowPrograms {
+		if !filepath.IsAbs(program) && program != filepath.Base(program) {
+			return fmt.Errorf("tools.exec.allow_programs: %q must be a program's name or its absolute path", program)
+		}
+	}
+	return nil
+}
+
+// Place is where commands run. Relative entries of Hidden and ReadOnly start at Dir.
+// An entry that ends in a slash is a folder that the gateway may create at any moment, such as
+// "sessions/": inside Dir it is made first, so that it is covered from the start.
+type Place struct {
+	Dir      string   // the workspace, made when the first command runs
+	Home     string   // out of reach, except for Dir when that lies inside it
+	Hidden   []string // likewise; may be inside Dir, or around it like the root of all workspaces
+	ReadOnly []string // parts of Dir that commands cannot change
+}
