@@ -16,6 +16,9 @@ type Tool struct {
 	SideEffects bool
 	// Run's error is shown to the model, which may try again; it does not end the run.
 	Run func(ctx context.Context, use Use) (string, error)
+
+	// delegation is set, instead of Run, on the tools that the loop carries out itself.
+	delegation delegation
 }
 
 // Param is one argument of a tool. Ollama drops minimum, pattern and their kin,

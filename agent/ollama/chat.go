@@ -1,0 +1,181 @@
+package ollama
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/ollama/ollama/api"
+)
+
+// The roles that a Message can have.
+const (
+	System    = "system"
+	User      = "user"
+	Assistant = "assistant"
+	Tool      = "tool"
+)
+
+// Message is one message of a prompt.
+type Message struct {
+	Role    string `json:"role"`
+	Content string `json:"content,omitempty"`
+	Calls   []Call `json:"tool_calls,omitempty"`
+	Tool    string `json:"tool_name,omitempty"` // the tool whose result this is
+}
+
+// Call is the model's request for a tool. In a Reply, nothing about it has been checked.
+type Call struct {
+	Name      string          `json:"name"`
+	Arguments json.RawMessage `json:"arguments,omitempty"`
+}
+
+// Usage counts tokens. The prompt's count includes what Ollama had cached.
+type Usage struct {
+	PromptTokens     int `json:"prompt_tokens"`
+	CompletionTokens int `json:"completion_tokens"`
+	TotalTokens      int `json:"total_tokens"`
+}
+
+// Add returns the sum of both.
+func (u Usage) Add(other Usage) Usage {
+	return Usage{u.PromptTokens + other.PromptTokens, u.CompletionTokens + other.CompletionTokens, u.TotalTokens + other.TotalTokens}
+}
+
+// Request asks for one reply.
+type Request struct {
+	Model       string
+	Messages    []Message
+	Tools       api.Tools
+	Format      json.RawMessage // a JSON Schema that the reply is made to follow
+	MaxTokens   int             // half the window if zero
+	Temperature *float64
+	Stop        []string
+	OnText      func(string) // receives the content as it is generated; may be nil
+}
+
+// Reply is a reply that Ollama finished.
+type Reply struct {
+	Content string
+	Calls   []Call
+	Thought bool // the model thought first; the thinking is not kept
+	CutOff  bool // it ran out of tokens
+	Usage   Usage
+	// Duration is the whole request; the other two are Ollama's time for the prompt and for the reply.
+	Duration, PromptDuration, EvalDuration time.Duration
+}
+
+// chunk is the part of api.ChatResponse that matters here. It keeps a call's
+// arguments raw: that type rounds long integers and fails on a string.
+type chunk struct {
+	Message struct {
+		Content   string `json:"content"`
+		Thinking  string `json:"thinking"`
+		ToolCalls []struct {
+			Function Call `json:"function"`
+		} `json:"tool_calls"`
+	} `json:"message"`
+	Done       bool   `json:"done"`
+	DoneReason string `json:"done_reason"`
+	Error      string `json:"error"`
+	api.Metrics
+}
+
+const (
+	maxChunkBytes = 512 // one token with its JSON around it
+	// The slowest Raspberry Pi reads about 2.5 tokens, or 10 bytes, a second.
+	slowestRead = 100 * time.Millisecond
+	// A timeout of a few seconds means a fast machine, which gets that long for this many bytes.
+	bytesPerTimeout = 256
+)
+
+// Chat returns the model's reply. It posts the request itself, since api.Client
+// allocates 8 MB for each and takes an unfinished reply for a whole one.
+func (c *Client) Chat(ctx context.Context, request Request) (Reply, error) {
+	model, err := c.describe(ctx, request.Model)
+	if err != nil {
+		return Reply{}, err
+	}
+	if request.MaxTokens <= 0 {
+		request.MaxTokens = model.Window / 2
+	}
+	body, err := c.chatRequest(model.address, request)
+	if err != nil {
+		return Reply{}, err
+	}
+
+	var reply Reply
+	var content strings.Builder
+	began := time.Now()
+	err = stream(ctx, c, exchange{
+		path:      "/api/chat",
+		model:     request.Model,
+		body:      body,
+		headStart: time.Duration(request.Bytes()) * min(slowestRead, c.options.Timeout/bytesPerTimeout),
+		maxBytes:  maxReplyBytes + int64(request.MaxTokens)*maxChunkBytes,
+	}, func(part *chunk) (bool, error) {
+		if part.Error != "" {
+			return false, reportedError(Flaky, request.Model, part.Error)
+		}
+		content.WriteString(part.Message.Content)
+		if request.OnText != nil && part.Message.Content != "" {
+			request.OnText(part.Message.Content)
+		}
+		reply.add(part)
+		return part.Done, nil
+	})
+	if err != nil {
+		c.learn(request.Model, model, err)
+		return Reply{}, err
+	}
+	reply.Content, reply.Duration = content.String(), time.Since(began)
+	return reply, nil
+}
+
+func (r *Reply) add(part *chunk) {
+	for _, call := range part.Message.ToolCalls {
+		r.Calls = append(r.Calls, call.Function)
+	}
+	r.Thought = r.Thought || part.Message.Thinking != ""
+	r.CutOff = part.DoneReason == "length"
+	r.Usage = Usage{part.PromptEvalCount, part.EvalCount, part.PromptEvalCount + part.EvalCount}
+	r.PromptDuration, r.EvalDuration = part.PromptEvalDuration, part.EvalDuration
+}
+
+// chatRequest adds the settings that every request carries. Changing num_ctx or
+// shift would reload the model; without truncate and shift, Ollama cuts silently.
+func (c *Client) chatRequest(model string, request Request) (*api.ChatRequest, error) {
+	body := &api.ChatRequest{
+		Model:    model,
+		Messages: make([]api.Message, len(request.Messages)),
+		Tools:    request.Tools,
+		Format:   request.Format,
+		Stream:   new(true),
+		Think:    &api.ThinkValue{Value: false},
+		Truncate: new(false),
+		Shift:    new(false),
+		Options:  map[string]any{"num_ctx": c.options.ContextWindow, "num_predict": request.MaxTokens},
+	}
+	if c.options.KeepAlive != 0 {
+		body.KeepAlive = &api.Duration{Duration: c.options.KeepAlive}
+	}
+	if request.Temperature != nil {
+		body.Options["temperature"] = *request.Temperature
+	}
+	if len(request.Stop) > 0 {
+		body.Options["stop"] = request.Stop
+	}
+	for i, message := range request.Messages {
+		body.Messages[i] = api.Message{Role: message.Role, Content: message.Content, ToolName: message.Tool}
+		for index, call := range message.Calls {
+			function := api.ToolCallFunction{Index: index, Name: call.Name}
+			if err := function.Arguments.UnmarshalJSON(call.Arguments); err != nil {
+				return nil, fmt.Errorf("the arguments of a call to %s are not a JSON object: %w", call.Name, err)
+			}
+			body.Messages[i].ToolCalls = append(body.Messages[i].ToolCalls, api.ToolCall{Function: function})
+		}
+	}
+	return body, nil
+}

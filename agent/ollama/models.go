@@ -1,0 +1,84 @@
+package ollama
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"github.com/ollama/ollama/api"
+)
+
+// Model is a model that Ollama has on its disk.
+type Model struct {
+	Name         string    `json:"name"`
+	Size         int64     `json:"size"`
+	Parameters   string    `json:"parameter_size"`
+	Quantization string    `json:"quantization"`
+	ModifiedAt   time.Time `json:"modified_at"`
+}
+
+// Version returns the server's version. It is the cheapest way to learn that Ollama is up.
+func (c *Client) Version(ctx context.Context) (string, error) {
+	reply, err := fetch[struct{ Version string }](ctx, c, exchange{path: "/api/version"})
+	return reply.Version, err
+}
+
+// List returns the local models, newest first. Aliases of cloud models are left out.
+func (c *Client) List(ctx context.Context) ([]Model, error) {
+	reply, err := fetch[api.ListResponse](ctx, c, exchange{path: "/api/tags"})
+	if err != nil {
+		return nil, err
+	}
+	models := []Model{}
+	for _, m := range reply.Models {
+		if m.RemoteHost == "" && checkLocal(m.Name) == nil {
+			models = append(models, Model{m.Name, m.Size, m.Details.ParameterSize, m.Details.QuantizationLevel, m.ModifiedAt})
+		}
+	}
+	return models, nil
+}
+
+// ChatModels returns the local models that can chat, which embedding models cannot.
+func (c *Client) ChatModels(ctx context.Context) ([]Model, error) {
+	all, err := c.List(ctx)
+	if err != nil {
+		return nil, err
+	}
+	models := []Model{}
+	for _, m := range all {
+		info, err := c.Describe(ctx, m.Name)
+		if kind := KindOf(err); err != nil && kind != NoModel && kind != Refused {
+			return nil, err
+		}
+		if info.Chat {
+			models = append(models, m)
+		}
+	}
+	return models, nil
+}
+
+// Pull has Ollama download a model. The bytes given to progress, which may be
+// nil, are those of the current layer, and zero between layers.
+func (c *Client) Pull(ctx context.Context, name string, progress func(status string, done, total int64)) error {
+	if err := checkLocal(name); err != nil {
+		return err
+	}
+	type report struct {
+		api.ProgressResponse
+		Error string `json:"error"`
+	}
+	pull := exchange{path: "/api/pull", model: name, body: api.PullRequest{Model: name}, maxBytes: math.MaxInt64}
+	err := stream(ctx, c, pull, func(part *report) (bool, error) {
+		if part.Error != "" {
+			return false, Errorf(Refused, "Ollama could not pull %s (%s): check the name, and Ollama's network and disk", name, part.Error)
+		}
+		if progress != nil {
+			progress(part.Status, part.Completed, part.Total)
+		}
+		return part.Status == "success", nil
+	})
+	if KindOf(err) == Flaky {
+		return Errorf(Flaky, "the download of %s did not finish (%v); pulling again resumes it", name, err)
+	}
+	return err
+}

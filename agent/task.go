@@ -1,0 +1,111 @@
+// Package agent carries out one call: it builds the prompt, runs the tools that
+// the model asks for, and keeps the conversation's history.
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"picoclaw-lite/agent/ollama"
+)
+
+// Model is what a run needs of an *ollama.Client. A run that spawns calls Chat concurrently.
+type Model interface {
+	Chat(ctx context.Context, request ollama.Request) (ollama.Reply, error)
+	Describe(ctx context.Context, model string) (ollama.Info, error)
+}
+
+// Message is one message from the caller. Its role is system, user or assistant.
+type Message struct {
+	Role    string `json:"role"`
+	Content string `json:"content"`
+}
+
+// Usage counts tokens.
+type Usage = ollama.Usage
+
+// Task is everything that one run needs.
+type Task struct {
+	ID        string // the call's id; it tags the turn in the history
+	Model     Model
+	ModelName string
+
+	// System is text that stays the same from call to call: instructions, bootstrap files, skills.
+	System string
+	// Memory and the date of Now go into a user turn, unless the history already shows them.
+	Memory string
+	Now    time.Time
+	Input  []Message
+
+	// SessionDir is the folder that holds the history. Without a SessionKey none is kept.
+	SessionDir, SessionKey string
+
+	Tools []Tool
+	// ToolsNamed says that the tools were asked for by name, so a model that cannot use them fails.
+	ToolsNamed bool
+
+	MaxTokens     int // for one reply; at most half the window
+	MaxIterations int // rounds of tool calls
+	Temperature   *float64
+	Stop          []string
+	OutputSchema  json.RawMessage
+
+	// Done holds the steps that an earlier attempt recorded. The run resumes after them.
+	Done []Step
+	// Record stores a step durably. It is called one step at a time, with a context that
+	// is never cancelled, for all steps but those in Result.Last. It may be nil.
+	Record func(context.Context, Step) error
+	// OnTool announces the tools that are about to run. It may be nil.
+	OnTool func(iteration int, names []string)
+	// OnText receives the answer as it is generated. OnDiscard says that the text so far
+	// was not the answer after all. Either may be nil.
+	OnText    func(string)
+	OnDiscard func()
+}
+
+// Result is the outcome of a run. Usage, ToolsRun and Last are filled when it fails, too.
+type Result struct {
+	Output       string
+	OutputJSON   json.RawMessage // set when the task has an OutputSchema
+	FinishReason string          // "stop", or "length" if the answer was cut off
+	Usage        Usage
+	ToolsRun     []string // one entry for each time that a tool ran, in order
+	Last         []Step   // steps not yet recorded, for the caller to commit with the result
+}
+
+// StepKind tells steps apart.
+type StepKind string
+
+// The kinds of Step.
+const (
+	ModelStep  StepKind = "model"  // a reply of the model
+	StartStep  StepKind = "start"  // a tool with side effects is about to run
+	ToolStep   StepKind = "tool"   // a tool's result, or why it was not run
+	ReportStep StepKind = "report" // the result of a spawned subagent
+)
+
+// Step is one thing that happened in a run.
+type Step struct {
+	Kind      StepKind `json:"kind"`
+	Subagent  int      `json:"subagent,omitempty"` // the number of the subagent that took the step, if one did
+	Iteration int      `json:"iteration"`          // counts the replies of that agent, from 1
+	Content   string   `json:"content,omitempty"`
+	Failed    bool     `json:"failed,omitempty"`
+
+	Calls    []ollama.Call `json:"calls,omitempty"`    // the tools that a reply asks for
+	Fault    string        `json:"fault,omitempty"`    // why a reply was of no use
+	Feedback string        `json:"feedback,omitempty"` // what the model was told about its reply
+	CutOff   bool          `json:"cut_off,omitempty"`
+
+	Tool        string          `json:"tool,omitempty"`
+	Arguments   json.RawMessage `json:"arguments,omitempty"`
+	Ran         bool            `json:"ran,omitempty"` // the tool really ran
+	SideEffects bool            `json:"side_effects,omitempty"`
+	Unknown     bool            `json:"outcome_unknown,omitempty"` // it was interrupted, and may have taken effect
+
+	Usage          Usage         `json:"usage,omitzero"`
+	Duration       time.Duration `json:"duration_ns,omitempty"`
+	PromptDuration time.Duration `json:"prompt_duration_ns,omitempty"`
+	EvalDuration   time.Duration `json:"eval_duration_ns,omitempty"`
+}
