@@ -1,0 +1,249 @@
+package store
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"database/sql"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+)
+
+// Limits of a call's fields.
+const (
+	maxKeyLength   = 255
+	maxMetadata    = 8 << 10
+	previewLength  = 100
+	idempotencyTTL = 24 * time.Hour
+)
+
+// NewCall is a request, turned into what the queue needs.
+type NewCall struct {
+	TenantID    string   `json:"tenant_id"`
+	WebhookID   string   `json:"webhook_id,omitempty"`
+	AgentID     string   `json:"agent_id,omitempty"`
+	Entrance    Entrance `json:"entrance"`
+	Mode        Mode     `json:"mode"`
+	Input       []Turn   `json:"input"`
+	Job         Job      `json:"job"`
+	CallbackURL string   `json:"callback_url,omitempty"`
+	Lane        string   `json:"lane,omitempty"`
+
+	// IdempotencyKey makes a repeat within a day return the first call. SignedAs does so for as long as the
+	// call is kept, and wins: it is a signature without a timestamp, which would otherwise be valid for ever.
+	IdempotencyKey string `json:"-"`
+	SignedAs       string `json:"-"`
+	// Body is the request as it arrived, of which the hash is kept. Meta is its decoded fields.
+	Body []byte          `json:"-"`
+	Meta json.RawMessage `json:"-"`
+}
+
+// Receipt is the answer to a new call.
+type Receipt struct {
+	Call Call
+	// Replayed says that Call is an earlier one with the same key.
+	Replayed bool
+}
+
+// Accept stores a call, and returns once it is on the disk. If the call is new, admit may still refuse it;
+// it runs inside the transaction, so it sees calls in their final order and must be quick.
+func (s *Store) Accept(request NewCall, admit func(Call) error) (receipt Receipt, err error) {
+	prepared, err := prepareCall(request)
+	if err != nil {
+		return Receipt{}, err
+	}
+	err = s.writer.commit(func(tx *tx) error {
+		if receipt, err = prepared.accept(tx); err != nil || receipt.Replayed || admit == nil {
+			return err
+		}
+		return admit(receipt.Call)
+	})
+	return receipt, err
+}
+
+// preparedCall is a checked and encoded call, so that the one writer spends its time on SQL alone.
+type preparedCall struct {
+	call                       Call
+	key                        string
+	keyExpires                 bool
+	bodyHash, job, input, meta string
+}
+
+func prepareCall(n NewCall) (p preparedCall, err error) {
+	if err := n.check(); err != nil {
+		return p, err
+	}
+	job, jobErr := Marshal(n.Job)
+	input, inputErr := Marshal(n.Input)
+	hash := sha256.Sum256(n.Body)
+	p = preparedCall{
+		call: Call{
+			ID: newID(), TenantID: n.TenantID, WebhookID: n.WebhookID, AgentID: n.AgentID, Entrance: n.Entrance, Mode: n.Mode,
+			Status: Queued, Lane: n.Lane, Conversation: n.conversation(), CallbackURL: n.CallbackURL,
+			IdempotencyKey: n.IdempotencyKey, Preview: preview(n.Input[len(n.Input)-1].Content), Job: n.Job,
+		},
+		bodyHash: hex.EncodeToString(hash[:]), job: string(job), input: string(input), meta: cmp.Or(string(n.Meta), "{}"),
+	}
+	if n.SignedAs != "" {
+		p.key = "signature:" + n.SignedAs
+	} else if n.IdempotencyKey != "" {
+		p.key, p.keyExpires = "key:"+n.IdempotencyKey, true
+	}
+	return p, errors.Join(jobErr, inputErr)
+}
+
+func (n *NewCall) check() (err error) {
+	if !slices.ContainsFunc(n.Input, func(t Turn) bool { return t.Role == "user" && strings.TrimSpace(t.Content) != "" }) {
+		return Errorf(Invalid, "input has no text from the user: send a message for the agent to answer")
+	}
+	for _, field := range [][2]string{{"Idempotency-Key", n.IdempotencyKey}, {"session_key", n.Job.Session}, {"user_id", n.Job.User}} {
+		if length := utf8.RuneCountInString(field[1]); length > maxKeyLength {
+			return Errorf(Invalid, "%s has %d characters: shorten it to %d", field[0], length, maxKeyLength)
+		}
+	}
+	if size := len(n.Job.Metadata); size > maxMetadata {
+		return Errorf(Invalid, "metadata has %d bytes: shorten it to %d", size, maxMetadata)
+	}
+	n.Job.Model, err = cleanModel(n.Job.Model)
+	return err
+}
+
+// conversation names the history that the call continues, or is empty.
+func (n *NewCall) conversation() string {
+	switch {
+	case n.Job.Stack != nil:
+		return Fingerprint(n.Job.Stack.ID, n.Job.Stack.ConversationID)
+	case n.Job.Session != "":
+		return Fingerprint(n.WebhookID, n.Job.User, n.Job.Session)
+	}
+	return ""
+}
+
+// Fingerprint is a short name, safe in a path, that differs whenever its parts do.
+func Fingerprint(parts ...string) string {
+	return hex.EncodeToString(digest("fingerprint", fmt.Sprintf("%q", parts))[:12])
+}
+
+func preview(text string) string {
+	start := fmt.Sprintf("%.*s", previewLength, strings.TrimSpace(text))
+	return strings.Join(strings.Fields(start), " ")
+}
+
+func (p preparedCall) accept(tx *tx) (Receipt, error) {
+	if p.call.WebhookID != "" {
+		if err := useWebhook(tx, p.call.WebhookID); err != nil {
+			return Receipt{}, err
+		}
+	}
+	if p.key != "" {
+		if first, found, err := p.firstWithKey(tx); found || err != nil {
+			return Receipt{Call: first, Replayed: true}, err
+		}
+	}
+	call, err := p.insert(tx)
+	return Receipt{Call: call}, err
+}
+
+// firstWithKey finds the call that this one repeats.
+func (p preparedCall) firstWithKey(tx *tx) (first Call, found bool, err error) {
+	var bodyHash string
+	var sideEffects bool
+	err = tx.row(`SELECT `+callColumns+`, r.body_hash, c.side_effects`+fromCalls+` WHERE c.seq =
+		(SELECT call_seq FROM idempotency_keys WHERE webhook_id = ? AND key = ? AND (expires_at = 0 OR expires_at > ?))`,
+		p.call.WebhookID, p.key, tx.now.UnixMilli()).Scan(append(first.fields(), &bodyHash, &sideEffects)...)
+	switch {
+	case errors.Is(err, sql.ErrNoRows):
+		return first, false, nil
+	case err != nil:
+		return first, false, err
+	case bodyHash != p.bodyHash:
+		return first, false, Errorf(KeyReused, "webhook.idempotency_conflict: this Idempotency-Key was used with another body: resend the same bytes, or use a new key")
+	}
+	mayRunAgain := first.Mode == Sync && first.Result.Failure != nil && !sideEffects
+	return first, !mayRunAgain, nil
+}
+
+func (p preparedCall) insert(tx *tx) (c Call, err error) {
+	c = p.call
+	c.CreatedAt = tx.now
+	if c.Job.Stack != nil {
+		if c.TaskID, err = freeTaskID(tx, c.Job.Stack.ConversationID); err != nil {
+			return c, err
+		}
+	}
+	c.Seq, err = tx.insert(`INSERT INTO calls (id, tenant_id, webhook_id, agent_id, entrance, mode, status, lane, conversation, task_id, created_at)
+		VALUES (?, ?, ?, ?, ?, ?, 'queued', ?, ?, ?, ?)`,
+		c.ID, c.TenantID, c.WebhookID, c.AgentID, string(c.Entrance), string(c.Mode), c.Lane, c.Conversation, c.TaskID, tx.now.UnixMilli())
+	if err != nil {
+		return c, err
+	}
+	err = tx.exec(`INSERT INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?)`, c.Seq, c.CallbackURL, c.IdempotencyKey, p.bodyHash, c.Preview, p.job, p.input, p.meta)
+	if err != nil || p.key == "" {
+		return c, err
+	}
+	var expires int64
+	if p.keyExpires {
+		expires = tx.now.Add(idempotencyTTL).UnixMilli()
+	}
+	return c, tx.exec(`REPLACE INTO idempotency_keys VALUES (?, ?, ?, ?)`, c.Seq, c.WebhookID, p.key, expires)
+}
+
+// freeTaskID takes the next millisecond for as long as the id clashes.
+func freeTaskID(tx *tx, conversationID string) (string, error) {
+	for ms := tx.now.UnixMilli(); ; ms++ {
+		id := fmt.Sprintf("claw_task_%s_%d", conversationID, ms)
+		taken, err := scanValue[bool](tx.row(`SELECT EXISTS (SELECT 1 FROM calls WHERE task_id = ? AND task_id <> '')`, id))
+		if err != nil || !taken {
+			return id, err
+		}
+	}
+}
+
+// Again returns an async call like this one, with new input.
+func (c Call) Again(entrance Entrance, input []Turn) NewCall {
+	return NewCall{
+		TenantID: c.TenantID, WebhookID: c.WebhookID, AgentID: c.AgentID, Entrance: entrance, Mode: Async,
+		Input: input, Job: c.Job, CallbackURL: c.CallbackURL, Lane: c.Lane,
+	}
+}
+
+// Rerun queues a finished call's request once more, as a new call to the agent that its webhook has now.
+func (s *Store) Rerun(tenantID, id string) (Call, error) {
+	call, err := s.Call(tenantID, id)
+	if err != nil {
+		return Call{}, err
+	}
+	if !call.Status.Finished() {
+		return Call{}, Errorf(Conflict, "call %s is still %s: wait for it, or cancel it first", call.ID, call.Status)
+	}
+	if call.WebhookID != "" {
+		webhook, err := s.WebhookByID(call.WebhookID)
+		if err != nil {
+			return Call{}, err
+		}
+		call.AgentID = webhook.AgentID
+	}
+	input, err := s.Input(call)
+	if err != nil {
+		return Call{}, err
+	}
+	request := call.Again(ViaRerun, input)
+	request.Meta = fmt.Appendf(nil, `{"rerun_of":%q}`, call.ID)
+	receipt, err := s.Accept(request, nil)
+	return receipt.Call, err
+}
+
+// SeeSignature records a signature, and reports whether it is new. The call's own commit syncs the record.
+func (s *Store) SeeSignature(signedAt time.Time, mac []byte) (fresh bool, err error) {
+	err = s.writer.note(func(tx *tx) error {
+		added, err := tx.change(`INSERT OR IGNORE INTO seen_signatures VALUES (?, ?)`, signedAt.UnixMilli(), mac)
+		fresh = added == 1
+		return err
+	})
+	return fresh, err
+}

@@ -1,0 +1,105 @@
+package store
+
+import (
+	"slices"
+	"strings"
+)
+
+// CallFilter selects a tenant's calls. Empty fields select all.
+type CallFilter struct {
+	TenantID  string
+	WebhookID string
+	Status    Status
+	// Search is a part of the input, the result or the id. It reads every call that the other fields leave.
+	Search string
+	Paging
+}
+
+// Calls lists calls.
+func (s *Store) Calls(filter CallFilter) (Page[Call], error) {
+	if !slices.Contains([]Status{"", Queued, Running, Done, Failed, Cancelled}, filter.Status) {
+		return Page[Call]{}, Errorf(Invalid, "status %.40q is unknown: use queued, running, done, failed or cancelled", filter.Status)
+	}
+	var sel selection
+	sel.andTenant("c.tenant_id", filter.TenantID)
+	sel.andStatus("c.status", string(filter.Status))
+	if filter.WebhookID != "" && filter.Status != "" && filter.Status != Done {
+		sel.and(`+c.webhook_id = ?`, filter.WebhookID) // the plus sign leaves the choice of index to the rarer status
+	} else if filter.WebhookID != "" {
+		sel.and(`c.webhook_id = ?`, filter.WebhookID)
+	}
+	total, err := s.total("calls", filter.TenantID, filter.WebhookID, string(filter.Status))
+	if filter.Search != "" {
+		pattern := likePattern(filter.Search)
+		sel.and(`(c.id LIKE ? ESCAPE '\' OR c.result LIKE ? ESCAPE '\' OR r.input LIKE ? ESCAPE '\')`, pattern, pattern, pattern)
+		total, err = scanValue[int](s.reader.row(`SELECT count(*)`+fromCalls+sel.where, sel.args...))
+	}
+	if err != nil {
+		return Page[Call]{}, explain(err)
+	}
+	return page(s.reader, scanCall, selectCall+sel.where+` ORDER BY c.seq DESC`, sel.args, total, filter.Paging)
+}
+
+// likePattern matches text as it is spelled inside a JSON column.
+func likePattern(text string) string {
+	quoted, _ := Marshal(text) // a string always encodes
+	return "%" + strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`).Replace(string(quoted[1:len(quoted)-1])) + "%"
+}
+
+// Errand is a call together with the delivery of its result, which GoClaw sees as one thing.
+type Errand struct {
+	Call Call
+	// Standing is queued (also between attempts), running, done, failed or dead.
+	Standing string
+}
+
+const (
+	standing = `CASE WHEN d.status = 'dead' THEN 'dead'
+		WHEN c.status IN ('failed', 'cancelled') OR d.status = 'failed' THEN 'failed'
+		WHEN d.status = 'pending' THEN 'queued' ELSE c.status END`
+	fromErrands  = fromCalls + ` LEFT JOIN deliveries d ON d.call_seq = c.seq AND d.kind = 'final'`
+	selectErrand = `SELECT ` + callColumns + `, ` + standing + fromErrands
+	// Only these calls can have a standing other than done, and two small indexes hold them.
+	troubled = `+c.webhook_id = ? AND c.seq IN (SELECT seq FROM calls WHERE status <> 'done' UNION ALL
+		SELECT call_seq FROM deliveries INDEXED BY deliveries_not_done WHERE status <> 'done')`
+)
+
+func scanErrand(row scanner) (e Errand, err error) {
+	err = row.Scan(append(e.Call.fields(), &e.Standing)...)
+	return e, err
+}
+
+// Errands lists a webhook's calls, or those of one standing.
+func (s *Store) Errands(webhook Webhook, wanted string, paging Paging) (Page[Errand], error) {
+	total, err := s.total("calls", webhook.TenantID, webhook.ID, "")
+	if err != nil {
+		return Page[Errand]{}, explain(err)
+	}
+	var sel selection
+	switch wanted {
+	case "":
+		sel.and(`c.webhook_id = ?`, webhook.ID)
+	case string(Done):
+		var others int
+		others, err = scanValue[int](s.reader.row(`SELECT count(*)`+fromErrands+` WHERE `+troubled, webhook.ID))
+		total -= others
+		sel.and(`c.webhook_id = ? AND `+standing+` = 'done'`, webhook.ID)
+	default:
+		sel.and(troubled+` AND `+standing+` = ?`, webhook.ID, wanted)
+		total, err = scanValue[int](s.reader.row(`SELECT count(*)`+fromErrands+sel.where, sel.args...))
+	}
+	if err != nil {
+		return Page[Errand]{}, explain(err)
+	}
+	return page(s.reader, scanErrand, selectErrand+sel.where+` ORDER BY c.seq DESC`, sel.args, total, paging)
+}
+
+// Errand returns one of a webhook's calls.
+func (s *Store) Errand(webhook Webhook, callID string) (Errand, error) {
+	id, ok := asID(callID)
+	if !ok {
+		return Errand{}, Errorf(Invalid, "the call id %.80q is not a UUID: use the call_id that the call was answered with", callID)
+	}
+	errand, err := scanErrand(s.reader.row(selectErrand+` WHERE c.id = ? AND c.webhook_id = ?`, id, webhook.ID))
+	return errand, orNotFound(err, "this webhook has no call %s: it may have been pruned", id)
+}

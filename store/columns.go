@@ -1,0 +1,48 @@
+package store
+
+import (
+	"bytes"
+	"database/sql/driver"
+	"encoding/json"
+	"fmt"
+	"time"
+)
+
+// millis reads Unix milliseconds into a time. 0 stays the zero time.
+type millis struct{ into *time.Time }
+
+func (m millis) Scan(value any) error {
+	ms, ok := value.(int64)
+	if !ok {
+		return fmt.Errorf("a time column holds %T", value)
+	}
+	if ms != 0 {
+		*m.into = time.UnixMilli(ms).UTC()
+	}
+	return nil
+}
+
+// asJSON writes a value to a text column, or reads one into a pointer.
+type asJSON struct{ value any }
+
+func (j asJSON) Value() (driver.Value, error) {
+	text, err := Marshal(j.value)
+	return string(text), err
+}
+
+func (j asJSON) Scan(value any) error {
+	text, ok := value.(string)
+	if !ok {
+		return fmt.Errorf("a JSON column holds %T", value)
+	}
+	return json.Unmarshal([]byte(text), j.value)
+}
+
+// Marshal is json.Marshal that leaves <, > and & as they are, so that records stay readable and searchable.
+func Marshal(value any) ([]byte, error) {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return bytes.TrimSuffix(text.Bytes(), []byte("\n")), err
+}

@@ -1,0 +1,98 @@
+package store
+
+import (
+	"cmp"
+	"time"
+)
+
+// Due is what the ticker must know to give a pending delivery its turn.
+type Due struct {
+	Seq      int64
+	Receiver string
+	// Thread is shared by the callbacks that should arrive in order: those of one conversation, or of one call.
+	Thread string
+	// Wait is the time left until the next attempt.
+	Wait time.Duration
+}
+
+// Thread names the callbacks that should arrive in order with this call's.
+func (c Call) Thread() string { return cmp.Or(c.Conversation, c.ID) }
+
+// queueDelivery queues an escalation, or with nil the result. A call without a callback has no deliveries.
+func queueDelivery(tx *tx, call Call, escalation *Escalation) ([]Due, error) {
+	if call.CallbackURL == "" {
+		return nil, nil
+	}
+	kind := "final"
+	if escalation != nil {
+		kind = "escalation"
+	}
+	seq, err := tx.insert(`INSERT INTO deliveries (id, call_seq, tenant_id, webhook_id, kind, escalation, status, created_at, updated_at, next_attempt_at)
+		VALUES (?, ?, ?, ?, ?, ?, 'pending', ?7, ?7, ?7)`,
+		newID(), call.Seq, call.TenantID, call.WebhookID, kind, asJSON{escalation}, tx.now.UnixMilli())
+	return []Due{{Seq: seq, Receiver: Origin(call.CallbackURL), Thread: call.Thread()}}, err
+}
+
+// PendingDeliveries lists the deliveries that are still to be made, oldest first.
+func (s *Store) PendingDeliveries() ([]Due, error) {
+	now := s.options.Now()
+	scan := func(row scanner) (Due, error) {
+		var call Call
+		d, err := scanDeliveryAnd(row, &call.ID, &call.Conversation)
+		// A clock that is behind the last attempt has jumped back. How long ago that was is unknown, so try now.
+		var wait time.Duration
+		if !now.Before(d.UpdatedAt) {
+			wait = max(0, d.NextAttemptAt.Sub(now))
+		}
+		return Due{Seq: d.Seq, Receiver: d.Receiver, Thread: call.Thread(), Wait: wait}, err
+	}
+	due, err := all(s.reader, scan, `SELECT `+deliveryColumns+`, c.id, c.conversation`+fromDeliveries+
+		` WHERE d.status = 'pending' AND d.status <> 'done' ORDER BY d.seq`)
+	return due, explain(err)
+}
+
+// Parcel is a delivery with the call that it tells of.
+type Parcel struct {
+	Delivery Delivery
+	Call     Call
+}
+
+// Parcel loads a delivery for an attempt.
+func (s *Store) Parcel(seq int64) (p Parcel, err error) {
+	row := s.reader.row(`SELECT `+deliveryColumns+`, `+callColumns+fromDeliveries+` WHERE d.seq = ?`, seq)
+	p.Delivery, err = scanDeliveryAnd(row, p.Call.fields()...)
+	return p, orNotFound(err, "the delivery was pruned")
+}
+
+// Outcome is what became of an attempt.
+type Outcome struct {
+	Status DeliveryStatus
+	// Wait is the time until the next attempt of a delivery that is still pending.
+	Wait time.Duration
+	// Uncounted says that nothing was sent, for want of a network or a key, and no retry is used up.
+	Uncounted  bool
+	Duration   time.Duration
+	StatusCode int
+	Error      string
+}
+
+// RecordAttempt stores an outcome. If a power cut loses it, the callback is sent again with the same id.
+func (s *Store) RecordAttempt(d Delivery, outcome Outcome) error {
+	return s.writer.note(func(tx *tx) error {
+		var next int64
+		if outcome.Status == Pending {
+			next = tx.now.Add(outcome.Wait).UnixMilli()
+		}
+		if !outcome.Uncounted {
+			d.Attempts++
+			d.Failures++
+		}
+		changed, err := tx.change(`UPDATE deliveries SET status = ?, attempts = ?, failures = ?, last_error = ?, updated_at = ?, next_attempt_at = ?
+			WHERE seq = ? AND status = 'pending'`, string(outcome.Status), d.Attempts, d.Failures, outcome.Error, tx.now.UnixMilli(), next, d.Seq)
+		if err != nil || changed == 0 || outcome.Uncounted {
+			return err
+		}
+		return tx.exec(`INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?)`,
+			d.Seq, d.Attempts, tx.now.Add(-outcome.Duration).UnixMilli(), outcome.Duration.Milliseconds(), outcome.StatusCode, outcome.Error)
+	})
+}

@@ -1,0 +1,154 @@
+package store
+
+import (
+	"bytes"
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/rand"
+	"crypto/sha256"
+	"database/sql"
+	"encoding/base64"
+	"encoding/hex"
+	"errors"
+	"strings"
+)
+
+// The two ways in which a process can lack the database's key.
+var (
+	ErrWrongKey = Errorf(Unavailable, "the encryption key is not the one that this database was sealed with: "+
+		"put the original back in GOCLAW_ENCRYPTION_KEY or in the home's secret.key")
+	ErrNoKey = Errorf(Unavailable, "the database holds sealed secrets, and their encryption key is missing: "+
+		"put it back in GOCLAW_ENCRYPTION_KEY or in the home's secret.key")
+)
+
+// Key seals webhook secrets with AES-256-GCM.
+type Key [32]byte
+
+// NewKey returns a random key.
+func NewKey() (key Key) {
+	rand.Read(key[:])
+	return key
+}
+
+// ParseKey reads 32 bytes in the spellings that GoClaw takes: base64, hex, or as they are.
+func ParseKey(text string) (Key, error) {
+	trimmed := strings.TrimSpace(text)
+	fromBase64, _ := base64.RawStdEncoding.DecodeString(strings.TrimSuffix(trimmed, "="))
+	fromHex, _ := hex.DecodeString(trimmed)
+	for _, raw := range [][]byte{fromBase64, fromHex, []byte(text), []byte(trimmed)} {
+		if len(raw) == len(Key{}) {
+			return Key(raw), nil
+		}
+	}
+	return Key{}, Errorf(Invalid, "an encryption key is 32 bytes in base64 or hex: make one with `openssl rand -base64 32`")
+}
+
+// Text returns the key in base64.
+func (k Key) Text() string { return base64.StdEncoding.EncodeToString(k[:]) }
+
+func (k Key) check() []byte { return digest("key check", string(k[:])) }
+
+func (k Key) aead() cipher.AEAD {
+	block, _ := aes.NewCipher(k[:]) // neither can fail with 32 bytes
+	aead, _ := cipher.NewGCMWithRandomNonce(block)
+	return aead
+}
+
+// seal binds a secret to its webhook, so that it opens in no other row.
+func (k Key) seal(webhookID string, secret Secret) []byte {
+	return k.aead().Seal(nil, nil, []byte(secret), []byte(webhookID))
+}
+
+func (k Key) open(webhookID string, sealed []byte) (Secret, error) {
+	secret, err := k.aead().Open(nil, nil, sealed, []byte(webhookID))
+	if err != nil {
+		return "", ErrWrongKey
+	}
+	return Secret(secret), nil
+}
+
+// digest hashes a value for one purpose, so that no stored digest is the signing key.
+func digest(purpose, value string) []byte {
+	sum := sha256.Sum256([]byte("picoclaw-lite " + purpose + "\x00" + value))
+	return sum[:]
+}
+
+// HasSecrets reports whether anything is sealed, and so whether a lost key matters.
+func (s *Store) HasSecrets() (bool, error) { return hasSecrets(s.reader) }
+
+func hasSecrets(db *statements) (bool, error) {
+	return scanValue[bool](db.row(`SELECT EXISTS (SELECT 1 FROM webhooks)`))
+}
+
+// Unlock gives the store its key, before it is shared between goroutines. The first key becomes the database's own.
+// Another one replaces it only while nothing is sealed, and only if mayAdopt says that no gateway is using the old one.
+func (s *Store) Unlock(key Key, mayAdopt bool) error {
+	err := checkKey(s.reader, key)
+	if errors.Is(err, sql.ErrNoRows) || mayAdopt && errors.Is(err, ErrWrongKey) {
+		err = s.writer.commit(func(tx *tx) error { return adoptKey(tx, key, mayAdopt) })
+	}
+	if err == nil {
+		s.key = &key
+	}
+	return err
+}
+
+// Unlocked reports whether secrets can be sealed and opened.
+func (s *Store) Unlocked() bool { return s.key != nil }
+
+func checkKey(db *statements, key Key) error {
+	stored, err := scanValue[[]byte](db.row(`SELECT digest FROM key_check`))
+	if err == nil && !bytes.Equal(stored, key.check()) {
+		return ErrWrongKey
+	}
+	return err
+}
+
+func adoptKey(tx *tx, key Key, mayReplace bool) error {
+	err := checkKey(tx.statements, key)
+	if errors.Is(err, ErrWrongKey) && mayReplace {
+		if sealed, err := hasSecrets(tx.statements); err != nil || sealed {
+			return errors.Join(ErrWrongKey, err)
+		}
+	} else if !errors.Is(err, sql.ErrNoRows) {
+		return err
+	}
+	return tx.exec(`REPLACE INTO key_check VALUES (1, ?)`, key.check())
+}
+
+// sealingKey checks the key again inside the transaction, since another process may have rotated it.
+func (s *Store) sealingKey(tx *tx) (Key, error) {
+	if s.key == nil {
+		return Key{}, ErrNoKey
+	}
+	return *s.key, checkKey(tx.statements, *s.key)
+}
+
+// Reseal moves every secret to a new key in one transaction, and returns their number.
+func (s *Store) Reseal(next Key) (count int, err error) {
+	err = s.writer.commit(func(tx *tx) error {
+		current, err := s.sealingKey(tx)
+		if err != nil {
+			return err
+		}
+		webhooks, err := all(tx.statements, scanWebhook, selectWebhook)
+		if err != nil {
+			return err
+		}
+		for _, webhook := range webhooks {
+			secret, err := current.open(webhook.ID, webhook.sealedSecret)
+			if err != nil {
+				return err
+			}
+			if err := tx.exec(`UPDATE webhooks SET sealed_secret = ? WHERE id = ?`, next.seal(webhook.ID, secret), webhook.ID); err != nil {
+				return err
+			}
+		}
+		count = len(webhooks)
+		return tx.exec(`UPDATE key_check SET digest = ?`, next.check())
+	})
+	if err == nil {
+		s.key = &next
+	}
+	return count, err
+}

@@ -1,0 +1,68 @@
+package store
+
+// The size of a page.
+const (
+	DefaultLimit = 20
+	MaxLimit     = 200
+)
+
+// Paging selects a part of a listing. As in GoClaw, a number out of range falls back rather than fails.
+type Paging struct {
+	Limit  int `json:"limit"`
+	Offset int `json:"offset"`
+}
+
+// Page is a part of a listing, newest first.
+type Page[T any] struct {
+	Items []T `json:"items"`
+	Total int `json:"total"`
+	Paging
+}
+
+func (p Paging) clamped() Paging {
+	if p.Limit <= 0 {
+		p.Limit = DefaultLimit
+	}
+	return Paging{Limit: min(p.Limit, MaxLimit), Offset: max(p.Offset, 0)}
+}
+
+// selection builds a WHERE clause from fixed fragments; values travel as arguments.
+type selection struct {
+	where string
+	args  []any
+}
+
+func (s *selection) and(condition string, args ...any) {
+	if s.where == "" {
+		s.where = " WHERE " + condition
+	} else {
+		s.where += " AND " + condition
+	}
+	s.args = append(s.args, args...)
+}
+
+// andTenant keeps a tenant's rows. Only the other tenants have an index: most homes have none, and then it costs nothing.
+func (s *selection) andTenant(column, tenantID string) {
+	s.and(column+" = ?", tenantID)
+	if tenantID != DefaultTenant {
+		s.and(column + " <> '" + DefaultTenant + "'")
+	}
+}
+
+// andStatus keeps the rows of one status, in the words of the partial indexes.
+func (s *selection) andStatus(column, status string) {
+	if status != "" {
+		s.and(column+" = ?", status)
+	}
+	if status != "" && status != "done" {
+		s.and(column + " <> 'done'")
+	}
+}
+
+// page reads one page of total rows. Knowing the total, it stops at the last match instead of scanning on.
+func page[T any](db *statements, scan func(scanner) (T, error), query string, args []any, total int, paging Paging) (Page[T], error) {
+	paging = paging.clamped()
+	limit := max(0, min(paging.Limit, total-paging.Offset))
+	items, err := all(db, scan, query+" LIMIT ? OFFSET ?", append(args, limit, paging.Offset)...)
+	return Page[T]{Items: items, Total: total, Paging: paging}, explain(err)
+}

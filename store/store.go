@@ -1,0 +1,104 @@
+// Package store keeps the records of picoclaw-lite in SQLite, and validates them.
+//
+// No method takes a context: a write must not be abandoned halfway, and reads are short.
+package store
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/google/uuid"
+	_ "modernc.org/sqlite" // the driver
+)
+
+// Pragmas ride in the DSN so that every connection gets them. busy_timeout comes first, since the others may wait.
+const (
+	readerPragmas = "_pragma=busy_timeout(10000)&_pragma=cache_size(-256)&_pragma=temp_store(memory)"
+	// A call changes a few bytes in some twenty pages, and each is logged whole: small pages spare the SD card.
+	writerPragmas = "_pragma=busy_timeout(10000)&_pragma=cache_size(-1024)&_pragma=temp_store(memory)" +
+		"&_pragma=foreign_keys(on)&_pragma=page_size(1024)&_pragma=synchronous(full)" +
+		"&_pragma=wal_autocheckpoint(4000)&_pragma=journal_size_limit(8388608)"
+	maxReaders = 3
+)
+
+// Options are what a Store needs from the rest of the program.
+type Options struct {
+	// Now is the wall clock, which may jump. It defaults to time.Now.
+	Now func() time.Time
+	// CheckTools and CheckCallback judge what only other packages know. Nil accepts all.
+	CheckTools    func(names []string) error
+	CheckCallback func(url string) error
+	// NoCreate gives an empty database in memory when the file does not exist.
+	NoCreate bool
+}
+
+// Store is the database. It is safe for concurrent use, and by several processes at once.
+type Store struct {
+	options Options
+	pool    *sql.DB
+	reader  *statements
+	writer  *writer
+	key     *Key
+}
+
+// Open opens the database at path, making or upgrading it if need be.
+func Open(path string, options Options) (*Store, error) {
+	if options.Now == nil {
+		options.Now = time.Now
+	}
+	source, err := dataSource(path, options.NoCreate)
+	if err != nil {
+		return nil, err
+	}
+	pool, err := sql.Open("sqlite", source+readerPragmas)
+	if err != nil {
+		return nil, err
+	}
+	pool.SetMaxOpenConns(maxReaders)
+	pool.SetMaxIdleConns(maxReaders)
+	s := &Store{options: options, pool: pool, reader: newStatements(pool), writer: newWriter(source+writerPragmas, options.Now)}
+	if err := s.migrate(); err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), s.Close())
+	}
+	return s, nil
+}
+
+// dataSource returns the start of a DSN, ready for pragmas.
+func dataSource(path string, noCreate bool) (string, error) {
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		if noCreate {
+			return "file:/" + newID() + "?vfs=memdb&", nil
+		}
+		// SQLite would make the file readable by all. Its log inherits this mode.
+		file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600)
+		if err == nil {
+			err = file.Close()
+		}
+		if err != nil && !errors.Is(err, fs.ErrExist) {
+			return "", err
+		}
+	}
+	return "file:" + (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath() + "?", nil
+}
+
+// Close waits for the writes that were begun, and closes the database.
+func (s *Store) Close() error {
+	return errors.Join(s.pool.Close(), s.writer.close())
+}
+
+// Revision changes whenever another process has written to the database. Asking writes nothing.
+func (s *Store) Revision() (revision int64, err error) {
+	err = s.writer.alone(func(conn *statements) error {
+		return conn.row(`PRAGMA data_version`).Scan(&revision)
+	})
+	return revision, err
+}
+
+// newID returns a UUID that begins with the time, so that its index grows at one end.
+func newID() string { return uuid.Must(uuid.NewV7()).String() }

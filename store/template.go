@@ -1,0 +1,146 @@
+package store
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"strings"
+	"text/template"
+	"text/template/parse"
+)
+
+const (
+	maxTemplate = 16 << 10
+	// MaxInput bounds a request's body, and so the text that a template may make of it.
+	MaxInput = 1 << 20
+)
+
+// trigger is what a template sees.
+type trigger struct {
+	Body  string
+	value any // a sender's JSON has no type of ours
+}
+
+// JSON returns the body's value. Numbers keep their digits.
+func (t *trigger) JSON() (any, error) {
+	if t.value != nil {
+		return t.value, nil
+	}
+	if !json.Valid([]byte(t.Body)) {
+		return nil, errors.New("the body is not JSON")
+	}
+	decoder := json.NewDecoder(strings.NewReader(t.Body))
+	decoder.UseNumber()
+	err := decoder.Decode(&t.value)
+	return t.value, err
+}
+
+// Render turns a trigger's body into the agent's input.
+func (w WebhookSettings) Render(body string) (string, error) {
+	if w.Template == "" {
+		return body, nil
+	}
+	parsed, err := parseTemplate(w.Template)
+	if err != nil {
+		return "", err
+	}
+	var input boundedText
+	if err := parsed.Execute(&input, &trigger{Body: body}); err != nil {
+		return "", Errorf(Invalid, "the body does not fit the webhook's template (%v): send that field, or change the template with `webhooks update --template`", err)
+	}
+	return input.String(), nil
+}
+
+func checkTemplate(text string) error {
+	if len(text) > maxTemplate {
+		return Errorf(Invalid, "template has %d bytes: shorten it to %d", len(text), maxTemplate)
+	}
+	_, err := parseTemplate(text)
+	return err
+}
+
+func parseTemplate(text string) (*template.Template, error) {
+	parsed, err := template.New("template").Option("missingkey=error").
+		Funcs(template.FuncMap{"json": jsonText, printer: printable}).Parse(text)
+	if err == nil && len(parsed.Templates()) > 1 {
+		err = errors.New("define and block are not supported")
+	}
+	if err == nil && parsed.Tree != nil {
+		err = harden(parsed.Root, true)
+	}
+	if err != nil {
+		return nil, Errorf(Invalid, "%v: write it like {{.Body}} or {{.JSON.title}}", err)
+	}
+	return parsed, nil
+}
+
+const printer = "print_value"
+
+// harden sends all that a template prints through printable, and refuses fields that no body can supply.
+// Inside range and with, the dot is a part of the body, so its fields cannot be judged yet.
+func harden(node parse.Node, atTop bool) error {
+	switch node := node.(type) {
+	case *parse.ListNode:
+		if node == nil {
+			return nil
+		}
+		return hardenAll(node.Nodes, atTop)
+	case *parse.ActionNode:
+		if len(node.Pipe.Decl) == 0 {
+			call := parse.NewIdentifier(printer).SetPos(node.Pos)
+			node.Pipe.Cmds = append(node.Pipe.Cmds, &parse.CommandNode{NodeType: parse.NodeCommand, Pos: node.Pos, Args: []parse.Node{call}})
+		}
+		return harden(node.Pipe, atTop)
+	case *parse.PipeNode:
+		return hardenAll(node.Cmds, atTop)
+	case *parse.CommandNode:
+		return hardenAll(node.Args, atTop)
+	case *parse.IfNode:
+		return hardenAll([]parse.Node{node.Pipe, node.List, node.ElseList}, atTop)
+	case *parse.RangeNode:
+		return errors.Join(hardenAll([]parse.Node{node.Pipe, node.ElseList}, atTop), harden(node.List, false))
+	case *parse.WithNode:
+		return errors.Join(hardenAll([]parse.Node{node.Pipe, node.ElseList}, atTop), harden(node.List, false))
+	case *parse.TemplateNode:
+		return errors.New("template: one template cannot call another")
+	case *parse.FieldNode:
+		if atTop && node.Ident[0] != "JSON" && node.String() != ".Body" {
+			return errors.New("template: " + node.String() + " is unknown")
+		}
+	}
+	return nil
+}
+
+func hardenAll[N parse.Node](nodes []N, atTop bool) error {
+	for _, node := range nodes {
+		if err := harden(node, atTop); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// printable shows objects and arrays as JSON, and refuses what text/template would print as "<no value>".
+func printable(value any) (string, error) {
+	switch value := value.(type) {
+	case nil:
+		return "", errors.New("the value is missing or null")
+	case string:
+		return value, nil
+	}
+	return jsonText(value)
+}
+
+func jsonText(value any) (string, error) {
+	text, err := Marshal(value)
+	return string(text), err
+}
+
+type boundedText struct{ bytes.Buffer }
+
+func (b *boundedText) Write(text []byte) (int, error) {
+	if b.Len()+len(text) > MaxInput {
+		return 0, errors.New("the result is over 1 MiB")
+	}
+	return b.Buffer.Write(text)
+}

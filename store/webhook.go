@@ -1,0 +1,227 @@
+package store
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// KindLLM is the only kind of webhook that Lite has.
+const KindLLM = "llm"
+
+// Webhook is a credential that calls one agent. Its JSON is GoClaw's webhook object.
+type Webhook struct {
+	ID            string `json:"id"`
+	TenantID      string `json:"tenant_id"`
+	AgentID       string `json:"agent_id"`
+	Name          string `json:"name"`
+	Kind          string `json:"kind"`
+	SecretPrefix  string `json:"secret_prefix"`
+	LocalhostOnly bool   `json:"localhost_only"`
+	WebhookSettings
+	Revoked    bool      `json:"revoked"`
+	CreatedBy  string    `json:"created_by"`
+	CreatedAt  time.Time `json:"created_at"`
+	UpdatedAt  time.Time `json:"updated_at"`
+	LastUsedAt time.Time `json:"last_used_at,omitzero"`
+
+	sealedSecret []byte
+}
+
+// IssuedWebhook is a webhook that has just been given a secret.
+type IssuedWebhook struct {
+	Webhook
+	Credentials
+}
+
+// WebhookFilter selects webhooks. Empty fields select all.
+type WebhookFilter struct {
+	TenantID string
+	AgentID  string
+	// Search is a part of the name in any case, or the start of the secret.
+	Search         string
+	IncludeRevoked bool
+	Paging
+}
+
+const selectWebhook = `SELECT id, tenant_id, agent_id, name, settings, secret_prefix, sealed_secret, revoked,
+	created_by, created_at, updated_at, last_used_at FROM webhooks`
+
+func (w Webhook) identity() (id, name string) { return w.ID, w.Name }
+
+func scanWebhook(row scanner) (Webhook, error) {
+	w := Webhook{Kind: KindLLM, LocalhostOnly: true}
+	err := row.Scan(&w.ID, &w.TenantID, &w.AgentID, &w.Name, asJSON{&w.WebhookSettings}, &w.SecretPrefix, &w.sealedSecret,
+		&w.Revoked, &w.CreatedBy, millis{&w.CreatedAt}, millis{&w.UpdatedAt}, millis{&w.LastUsedAt})
+	return w, err
+}
+
+// CreateWebhook adds a webhook and returns its secret, which is never shown again.
+func (s *Store) CreateWebhook(tenantID, createdBy string, change WebhookChange) (issued IssuedWebhook, err error) {
+	if err := s.checkNewWebhook(change); err != nil {
+		return issued, err
+	}
+	err = s.writer.commit(func(tx *tx) error {
+		w := Webhook{ID: newID(), TenantID: tenantID, WebhookSettings: defaultWebhookSettings()}
+		if err := s.changeWebhook(tx, &w, change); err != nil {
+			return err
+		}
+		err := tx.exec(`INSERT INTO webhooks VALUES (NULL, ?, ?, ?, ?, ?, '', x'', x'', 0, ?, ?7, ?7, 0)`,
+			w.ID, tenantID, w.Name, w.AgentID, asJSON{w.WebhookSettings}, createdBy, tx.now.UnixMilli())
+		if err != nil {
+			return err
+		}
+		issued, err = s.issueSecret(tx, w.ID)
+		return err
+	})
+	return issued, err
+}
+
+// UpdateWebhook changes a webhook.
+func (s *Store) UpdateWebhook(tenantID, ref string, change WebhookChange) (w Webhook, err error) {
+	if err := s.checkWebhookUpdate(change); err != nil {
+		return w, err
+	}
+	err = s.writer.commit(func(tx *tx) error {
+		if w, err = findWebhook(tx.statements, tenantID, ref); err != nil {
+			return err
+		}
+		if err := s.changeWebhook(tx, &w, change); err != nil {
+			return err
+		}
+		w.UpdatedAt = tx.now
+		return tx.exec(`UPDATE webhooks SET name = ?, agent_id = ?, settings = ?, updated_at = ? WHERE id = ?`,
+			w.Name, w.AgentID, asJSON{w.WebhookSettings}, tx.now.UnixMilli(), w.ID)
+	})
+	return w, err
+}
+
+// RotateWebhook replaces a webhook's secret. The old one stops working at once.
+func (s *Store) RotateWebhook(tenantID, ref string) (issued IssuedWebhook, err error) {
+	err = s.writer.commit(func(tx *tx) error {
+		w, err := findWebhook(tx.statements, tenantID, ref)
+		if err != nil {
+			return err
+		}
+		issued, err = s.issueSecret(tx, w.ID)
+		return err
+	})
+	return issued, err
+}
+
+func (s *Store) issueSecret(tx *tx, id string) (IssuedWebhook, error) {
+	key, err := s.sealingKey(tx)
+	if err != nil {
+		return IssuedWebhook{}, err
+	}
+	secret := Secret(newToken("wh_"))
+	err = tx.exec(`UPDATE webhooks SET secret_prefix = ?, secret_digest = ?, sealed_secret = ?, updated_at = ? WHERE id = ?`,
+		string(secret[:secretPrefixLength]), secret.digest(), key.seal(id, secret), tx.now.UnixMilli(), id)
+	if err != nil {
+		return IssuedWebhook{}, err
+	}
+	w, err := webhookByID(tx.statements, id)
+	return IssuedWebhook{Webhook: w, Credentials: secret.credentials()}, err
+}
+
+// RevokeWebhook stops a webhook for good, with its unfinished calls and deliveries.
+func (s *Store) RevokeWebhook(tenantID, ref string) (w Webhook, err error) {
+	const reason = "the webhook was revoked"
+	err = s.writer.commit(func(tx *tx) error {
+		if w, err = findWebhook(tx.statements, tenantID, ref); err != nil {
+			return err
+		}
+		w.Revoked, w.UpdatedAt = true, tx.now
+		now := tx.now.UnixMilli()
+		if err := tx.exec(`UPDATE webhooks SET revoked = 1, updated_at = ? WHERE id = ?`, now, w.ID); err != nil {
+			return err
+		}
+		err := tx.exec(`UPDATE calls INDEXED BY calls_not_done SET status = 'cancelled', result = ?, completed_at = ?
+			WHERE `+unfinished+` AND webhook_id = ?`, asJSON{Result{Failure: Errorf(Withdrawn, reason)}}, now, w.ID)
+		if err != nil {
+			return err
+		}
+		return tx.exec(`UPDATE deliveries SET status = 'failed', last_error = ?, next_attempt_at = 0, updated_at = ?
+			WHERE status = 'pending' AND status <> 'done' AND webhook_id = ?`, reason, now, w.ID)
+	})
+	return w, err
+}
+
+// Webhooks lists webhooks.
+func (s *Store) Webhooks(filter WebhookFilter) (Page[Webhook], error) {
+	var sel selection
+	sel.and(`tenant_id = ?`, filter.TenantID)
+	if filter.AgentID != "" {
+		sel.and(`agent_id = ?`, filter.AgentID)
+	}
+	if filter.Search != "" {
+		sel.and(`(instr(lower(name), lower(?)) OR instr(secret_prefix, ?) = 1)`, filter.Search, filter.Search)
+	}
+	if !filter.IncludeRevoked {
+		sel.and(`NOT revoked`)
+	}
+	total, err := scanValue[int](s.reader.row(`SELECT count(*) FROM webhooks`+sel.where, sel.args...))
+	if err != nil {
+		return Page[Webhook]{}, explain(err)
+	}
+	return page(s.reader, scanWebhook, selectWebhook+sel.where+` ORDER BY seq DESC`, sel.args, total, filter.Paging)
+}
+
+// FindWebhook returns a tenant's webhook by id or name. A name means a revoked one only if no live one has it.
+func (s *Store) FindWebhook(tenantID, ref string) (Webhook, error) {
+	return findWebhook(s.reader, tenantID, ref)
+}
+
+func findWebhook(db *statements, tenantID, ref string) (Webhook, error) {
+	if id, ok := asID(ref); ok {
+		if w, err := webhookByID(db, id); CodeOf(err) != NotFound && (err != nil || w.TenantID == tenantID) {
+			return w, err
+		}
+	}
+	webhooks, err := all(db, scanWebhook, selectWebhook+` WHERE tenant_id = ?`, tenantID)
+	if err != nil {
+		return Webhook{}, explain(err)
+	}
+	live := slices.DeleteFunc(slices.Clone(webhooks), func(w Webhook) bool { return w.Revoked })
+	if w, err := pick("webhook", ref, live); CodeOf(err) != Invalid {
+		return w, err
+	}
+	return pick("webhook", ref, webhooks)
+}
+
+// WebhookByID returns any tenant's webhook, for checking a signature or signing a callback.
+func (s *Store) WebhookByID(id string) (Webhook, error) { return webhookByID(s.reader, id) }
+
+func webhookByID(db *statements, text string) (Webhook, error) {
+	id, _ := asID(text)
+	w, err := scanWebhook(db.row(selectWebhook+` WHERE id = ?`, id))
+	return w, orNotFound(err, "no webhook has the id %s", id)
+}
+
+// WebhookBySecret returns the webhook whose bearer token this is. The lookup is by digest, so its timing tells nothing.
+func (s *Store) WebhookBySecret(secret Secret) (Webhook, error) {
+	w, err := scanWebhook(s.reader.row(selectWebhook+` WHERE secret_digest = ?`, secret.digest()))
+	return w, orNotFound(err, "no webhook has this secret")
+}
+
+// useWebhook refuses a webhook that was revoked since it was authenticated, and notes its use to the minute.
+func useWebhook(tx *tx, id string) error {
+	var revoked bool
+	var lastUsed time.Time
+	err := tx.row(`SELECT revoked, last_used_at FROM webhooks WHERE id = ?`, id).Scan(&revoked, millis{&lastUsed})
+	if revoked {
+		return Errorf(Conflict, "the webhook is revoked: create a new one")
+	}
+	if err != nil || tx.now.Sub(lastUsed).Abs() < time.Minute {
+		return err
+	}
+	return tx.exec(`UPDATE webhooks SET last_used_at = ? WHERE id = ?`, tx.now.UnixMilli(), id)
+}
+
+// NewCall starts a call of this webhook.
+func (w Webhook) NewCall(entrance Entrance, mode Mode, input []Turn) NewCall {
+	return NewCall{
+		TenantID: w.TenantID, WebhookID: w.ID, AgentID: w.AgentID, Entrance: entrance, Mode: cmp.Or(mode, w.Mode),
+		Input: input, Job: Job{OutputSchema: w.OutputSchema},
+	}
+}

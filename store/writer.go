@@ -1,0 +1,214 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"sync"
+	"time"
+
+	sqlite3 "modernc.org/sqlite/lib"
+)
+
+const (
+	maxGroup = 64
+	// Switching a new file to WAL does not wait for other processes, so the writer does.
+	walAttempts = 100
+	walPause    = 20 * time.Millisecond
+)
+
+// tx is an open transaction. The clock is read once, when it begins.
+type tx struct {
+	*statements
+	now time.Time
+}
+
+// write is one caller's share of a transaction.
+type write struct {
+	apply  func(*tx) error
+	synced bool
+	done   chan error
+}
+
+// writer owns the only connection that writes, and commits concurrent writes together.
+type writer struct {
+	source  string
+	now     func() time.Time
+	queue   chan write
+	closing chan struct{}
+	stopped sync.WaitGroup
+
+	mu      sync.Mutex
+	db      *sql.DB
+	conn    *sql.Conn
+	stmts   *statements // nil until the first write: a command that only reads opens no writer
+	syncing bool
+}
+
+func newWriter(source string, now func() time.Time) *writer {
+	w := &writer{source: source, now: now, queue: make(chan write), closing: make(chan struct{})}
+	w.stopped.Go(w.run)
+	return w
+}
+
+// commit applies a write, and returns once it is on the disk. An error undoes this write alone.
+func (w *writer) commit(apply func(*tx) error) error { return w.submit(apply, true) }
+
+// note is commit without its own fsync, for bookkeeping that nobody is promised. It survives a crash of the
+// process. A power cut may undo it, until the next commit takes it along.
+func (w *writer) note(apply func(*tx) error) error { return w.submit(apply, false) }
+
+func (w *writer) submit(apply func(*tx) error, synced bool) error {
+	next := write{apply: apply, synced: synced, done: make(chan error, 1)}
+	select {
+	case w.queue <- next:
+		return explain(<-next.done)
+	case <-w.closing:
+		return Errorf(Unavailable, "the gateway is stopping: try again once it has restarted")
+	}
+}
+
+func (w *writer) run() {
+	for {
+		select {
+		case first := <-w.queue:
+			group := w.gather(first)
+			refusals := make([]error, len(group))
+			err := w.alone(func(*statements) error { return w.transact(group, refusals) })
+			for i, write := range group {
+				if err != nil {
+					refusals[i] = err
+				}
+				write.done <- refusals[i]
+			}
+		case <-w.closing:
+			return
+		}
+	}
+}
+
+// gather takes the writes that piled up during the last fsync. It never waits for more.
+func (w *writer) gather(first write) []write {
+	group := []write{first}
+	for len(group) < maxGroup {
+		select {
+		case next := <-w.queue:
+			group = append(group, next)
+		default:
+			return group
+		}
+	}
+	return group
+}
+
+// alone lends the connection outside any transaction.
+func (w *writer) alone(use func(*statements) error) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.stmts == nil {
+		if err := w.connect(); err != nil {
+			return errors.Join(err, w.disconnect())
+		}
+	}
+	return use(w.stmts)
+}
+
+// transact runs a group in one transaction. Each write's own error goes to refusals; the result is the group's.
+func (w *writer) transact(group []write, refusals []error) (err error) {
+	synced := false
+	for _, write := range group {
+		synced = synced || write.synced
+	}
+	if err := w.setSyncing(synced); err != nil {
+		return err
+	}
+	if err := w.stmts.exec(`BEGIN IMMEDIATE`); err != nil {
+		return err
+	}
+	defer func() {
+		if err != nil {
+			_ = w.stmts.exec(`ROLLBACK`) // fails when SQLite has already rolled back
+		}
+	}()
+	tx := &tx{statements: w.stmts, now: w.now()}
+	if len(group) == 1 {
+		if err := group[0].apply(tx); err != nil {
+			return err
+		}
+		return tx.exec(`COMMIT`)
+	}
+	for i, write := range group {
+		if refusals[i], err = isolate(tx, write); err != nil {
+			return err
+		}
+	}
+	return tx.exec(`COMMIT`)
+}
+
+// isolate applies one write of a group under a savepoint.
+func isolate(tx *tx, write write) (refusal, err error) {
+	if err := tx.exec(`SAVEPOINT write`); err != nil {
+		return nil, err
+	}
+	if refusal = write.apply(tx); refusal != nil {
+		if tx.exec(`ROLLBACK TO write`) != nil {
+			return nil, refusal // a full disk ends the whole transaction
+		}
+	}
+	return refusal, tx.exec(`RELEASE write`)
+}
+
+func (w *writer) setSyncing(on bool) error {
+	if on == w.syncing {
+		return nil
+	}
+	pragma := `PRAGMA synchronous = NORMAL`
+	if on {
+		pragma = `PRAGMA synchronous = FULL`
+	}
+	if err := w.stmts.script(pragma); err != nil {
+		return err
+	}
+	w.syncing = on
+	return nil
+}
+
+func (w *writer) connect() (err error) {
+	if w.db, err = sql.Open("sqlite", w.source); err != nil {
+		return err
+	}
+	if w.conn, err = w.db.Conn(context.Background()); err != nil {
+		return err
+	}
+	w.stmts, w.syncing = newStatements(w.conn), true
+	for range walAttempts {
+		if err = w.stmts.script(`PRAGMA journal_mode = WAL`); resultCode(err) != sqlite3.SQLITE_BUSY {
+			break
+		}
+		time.Sleep(walPause)
+	}
+	return err
+}
+
+func (w *writer) disconnect() (err error) {
+	if w.conn != nil {
+		// SQLite keeps a connection open, and its log unmerged, while it has compiled statements.
+		for _, stmt := range w.stmts.prepared.Range {
+			err = errors.Join(err, stmt.(*sql.Stmt).Close())
+		}
+		err = errors.Join(err, w.conn.Close())
+	}
+	if w.db != nil {
+		err = errors.Join(err, w.db.Close())
+	}
+	w.db, w.conn, w.stmts = nil, nil, nil
+	return err
+}
+
+func (w *writer) close() error {
+	close(w.closing)
+	w.stopped.Wait()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.disconnect()
+}
