@@ -36,8 +36,8 @@ func (s Settings) Validate() error {
 		return errors.New("tools.exec.max_output_bytes must be above 0")
 	}
 	for _, path := range s.ReadPaths {
-		if !filepath.IsAbs(path) {
-			return fmt.Errorf("tools.exec.read_paths: %q must be an absolute path", path)
+		if !filepath.IsAbs(path) || filepath.Clean(path) == "/" {
+			return fmt.Errorf("tools.exec.read_paths: %q must be an absolute path other than /", path)
 		}
 	}
 	for _, program := range s.AllowPrograms {

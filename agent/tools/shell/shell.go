@@ -2,16 +2,169 @@
 package shell
 
 import (
+	"cmp"
+	"context"
 	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
 
 	"picoclaw-lite/agent"
+	"picoclaw-lite/agent/tools/process"
 )
 
 // ConfineCommand is the first argument with which the binary starts itself to enter the sandbox.
+// It looks like a flag so that a binary which does not call Confine rejects it at once.
 const ConfineCommand = "--confine-command"
 
-// Confine takes the arguments after ConfineCommand. It returns only on failure.
-func Confine([]string) error { return errors.ErrUnsupported }
+// drainTime is how long output is awaited from processes that a finished command left behind.
+const drainTime = time.Second
 
 // Tool returns the exec tool for one workspace.
-func Tool(Settings, Place) agent.Tool { return agent.Tool{Name: "exec"} }
+func Tool(settings Settings, place Place) agent.Tool {
+	return runner{settings, place, sandboxes()}.tool()
+}
+
+type runner struct {
+	Settings
+	Place
+	sandboxes []sandbox // best first
+}
+
+// A sandbox is one way to confine a job.
+type sandbox struct {
+	name string
+	run  func(ctx context.Context, j job, p plan) error
+}
+
+// A job is a command that is ready to start.
+type job struct {
+	argv    []string
+	dir     string
+	scratch string // HOME and TMPDIR, removed afterwards
+	output  *output
+}
+
+type arguments struct {
+	Command    string `json:"command"`
+	WorkingDir string `json:"working_dir"`
+}
+
+func (r runner) tool() agent.Tool {
+	description := "Run a shell command in the workspace."
+	if len(r.AllowPrograms) > 0 {
+		description = "Run one program in the workspace, without pipes or other shell syntax. Programs: " + r.programNames() + "."
+	}
+	if !r.AllowNetwork {
+		description += " No network."
+	}
+	return agent.Tool{
+		Name:        "exec",
+		Description: description,
+		Params: []agent.Param{
+			{Name: "command", Type: agent.String, Required: true},
+			{Name: "working_dir", Type: agent.String, Description: "Folder in the workspace"},
+		},
+		SideEffects: true,
+		Run:         agent.Typed(r.run),
+	}
+}
+
+func (r runner) run(ctx context.Context, args arguments, budget int) (string, error) {
+	argv, err := r.argv(args.Command)
+	if err != nil {
+		return "", err
+	}
+	dir, err := r.workingDir(args.WorkingDir)
+	if err != nil {
+		return "", err
+	}
+	scratch, err := os.MkdirTemp("", "picoclaw-exec-")
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = os.RemoveAll(scratch) }()
+
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	out := &output{limit: r.MaxOutputBytes, stop: stop}
+	return out.report(r.execute(ctx, job{argv, dir, scratch, out}), budget)
+}
+
+// workingDir makes the workspace if need be, and returns the folder in it that the model named.
+func (r runner) workingDir(name string) (string, error) {
+	if err := os.MkdirAll(r.Dir, 0o700); err != nil {
+		return "", err
+	}
+	root, err := os.OpenRoot(r.Dir)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = root.Close() }()
+	if relative, err := filepath.Rel(r.Dir, name); err == nil && filepath.IsAbs(name) {
+		name = relative
+	}
+	name = filepath.Clean(name)
+	if info, err := root.Stat(name); err != nil || !info.IsDir() {
+		return "", errors.New("working_dir must be an existing folder inside the workspace")
+	}
+	return realPath(filepath.Join(r.Dir, name))
+}
+
+func (r runner) execute(ctx context.Context, j job) error {
+	box, unavailable := firstWorking(ctx, r.sandboxes, j.scratch)
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if unavailable != nil && !r.AllowUnconfined {
+		return unavailable
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, r.Timeout, fmt.Errorf("stopped after %s (tools.exec.timeout)", r.Timeout))
+	defer cancel()
+	if unavailable != nil {
+		return j.run(ctx, command(j.argv))
+	}
+	return r.runConfined(ctx, box, j)
+}
+
+// firstWorking tries each sandbox with an empty command, since only trying shows what a kernel,
+// its security modules and any container around us permit.
+func firstWorking(ctx context.Context, boxes []sandbox, scratch string) (sandbox, error) {
+	var reasons []string
+	for _, box := range boxes {
+		p, err := newPlan(Settings{}, Place{Dir: scratch}, scratch)
+		if err != nil {
+			return sandbox{}, err
+		}
+		out := &output{limit: 1024, stop: func(error) {}}
+		if err = box.run(ctx, job{shellArgv(":"), scratch, scratch, out}, p); err == nil {
+			return box, nil
+		}
+		reason, _, _ := strings.Cut(cmp.Or(string(out.kept), err.Error()), "\n")
+		reasons = append(reasons, box.name+": "+reason)
+	}
+	return sandbox{}, fmt.Errorf("not run, because this machine has no sandbox (%s); "+
+		"the operator can install bubblewrap on Linux, or set tools.exec.allow_unconfined = true",
+		cmp.Or(strings.Join(reasons, "; "), "only Linux has one"))
+}
+
+// run runs cmd, which is the job's argv or a wrapper around it, and ends all that it started.
+func (j job) run(ctx context.Context, cmd *exec.Cmd) error {
+	cmd.Dir = j.dir
+	cmd.Env = append(process.Environment(), "PATH="+searchPath(), "HOME="+j.scratch, "TMPDIR="+j.scratch)
+	cmd.Stdout, cmd.Stderr = j.output, j.output
+	cmd.WaitDelay = drainTime
+	end, err := process.Start(cmd)
+	if err != nil {
+		return err
+	}
+	defer end()
+	defer context.AfterFunc(ctx, end)()
+	if err := cmd.Wait(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	return nil
+}

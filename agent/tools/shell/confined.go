@@ -1,0 +1,61 @@
+package shell
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+const lockRetry = 50 * time.Millisecond
+
+// runConfined runs one command at a time in a workspace, so that none can swap a link
+// while another's sandbox is being built around it.
+func (r runner) runConfined(ctx context.Context, box sandbox, j job) error {
+	lock := flock.New(r.Dir, flock.SetFlag(os.O_RDONLY))
+	if _, err := lock.TryLockContext(ctx, lockRetry); err != nil {
+		return fmt.Errorf("not run, while waiting for another command in this workspace: %w", cmp.Or(context.Cause(ctx), err))
+	}
+	defer func() { _ = lock.Close() }()
+
+	p, err := newPlan(r.Settings, r.Place, j.scratch)
+	if err != nil {
+		return err
+	}
+	err = box.run(ctx, j, p)
+	for _, path := range slices.Sorted(maps.Keys(p.exposed)) {
+		err = errors.Join(err, restore(path, p.exposed[path]))
+	}
+	return err
+}
+
+// restore undoes a change to a protected name that was a link to target or, with no target, absent.
+// It deletes nothing, and its error tells the model what was undone.
+func restore(path, target string) error {
+	current, err := os.Readlink(path)
+	absent := errors.Is(err, fs.ErrNotExist)
+	if current == target && absent == (target == "") {
+		return nil
+	}
+	refusal := fmt.Errorf("commands may not change %s", filepath.Base(path))
+	if !absent {
+		aside := path + ".refused-" + rand.Text()[:6]
+		if err := os.Rename(path, aside); err != nil {
+			return errors.Join(refusal, err)
+		}
+		refusal = fmt.Errorf("%w; what was put there is now %s", refusal, filepath.Base(aside))
+	}
+	if target == "" {
+		return refusal
+	}
+	return errors.Join(refusal, os.Symlink(target, path))
+}

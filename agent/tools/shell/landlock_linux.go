@@ -1,0 +1,148 @@
+package shell
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"syscall"
+
+	"github.com/landlock-lsm/go-landlock/landlock"
+	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
+	"golang.org/x/sys/unix"
+)
+
+// sandboxes puts Landlock alone last: without mounts it cannot protect part of a folder and leave the rest open.
+func sandboxes() []sandbox {
+	return []sandbox{
+		{"Landlock", func(ctx context.Context, j job, p plan) error { return runLandlocked(ctx, j, confinement{p, true}) }},
+		{"bubblewrap", runBubblewrapped},
+		{"Landlock alone", func(ctx context.Context, j job, p plan) error { return runLandlocked(ctx, j, confinement{p, false}) }},
+	}
+}
+
+// A confinement is what the gateway tells Confine.
+type confinement struct {
+	Plan       plan
+	Namespaces bool
+}
+
+// runLandlocked starts this binary again, since Go cannot run code between fork and exec.
+func runLandlocked(ctx context.Context, j job, c confinement) error {
+	// Version 1 forbids moving a file between folders, and go-landlock would then enforce nothing.
+	if version, err := ll.LandlockGetABIVersion(); err != nil || version < 2 {
+		return errors.New("absent from this kernel, or older than Linux 5.19")
+	}
+	encoded, err := json.Marshal(c)
+	if err != nil {
+		return err
+	}
+	cmd := command(append([]string{"/proc/self/exe", ConfineCommand, string(encoded)}, j.argv...))
+	if c.Namespaces {
+		cmd.SysProcAttr = newNamespaces()
+	}
+	return j.run(ctx, cmd)
+}
+
+// Confine takes the arguments after ConfineCommand, enters the sandbox that they describe
+// and becomes the command. It returns only on failure.
+func Confine(args []string) error {
+	var c confinement
+	if len(args) < 2 || json.Unmarshal([]byte(args[0]), &c) != nil {
+		return errors.New(ConfineCommand + " is for the exec tool's own use")
+	}
+	runtime.LockOSThread() // capabilities and filters belong to the thread that calls exec
+	if c.Namespaces {
+		if err := mountView(c.Plan); err != nil {
+			return err
+		}
+	}
+	if err := c.restrictFiles(); err != nil {
+		return err
+	}
+	if err := dropPrivileges(); err != nil {
+		return err
+	}
+	if err := installFilter(c.Plan.Network, c.Namespaces); err != nil {
+		return err
+	}
+	return fmt.Errorf("%s: %w", args[1], syscall.Exec(args[1], args[1:], os.Environ()))
+}
+
+// restrictFiles also closes /proc/PID/environ of every process outside the sandbox, as any Landlock domain does.
+func (c confinement) restrictFiles() error {
+	config := landlock.Config{HandledAccessFS: landlock.V6.HandledAccessFS, Scoped: landlock.V6.Scoped}
+	rules := []landlock.Rule{
+		landlock.RODirs("/proc"),
+		landlock.RWFiles("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom").IgnoreIfMissing(),
+	}
+	if c.Namespaces {
+		// They cover truncation and signals, which older versions of Landlock do not.
+		config = config.BestEffort()
+	}
+	for path, level := range c.Plan.Paths {
+		switch {
+		case level == hidden:
+		case c.Namespaces:
+			rules = append(rules, grant(path, level))
+		default:
+			carved, err := c.Plan.carve(path, level)
+			if err != nil {
+				return err
+			}
+			rules = append(rules, carved...)
+		}
+	}
+	return config.Restrict(rules...)
+}
+
+// carve grants path without the protected names below it. Landlock has no exceptions, so a folder
+// that holds one can only be listed, and its other entries are granted one by one.
+func (p plan) carve(path string, level access) ([]landlock.Rule, error) {
+	if !slices.ContainsFunc(p.sorted(), func(other string) bool { return p.Paths[other] < level && within(path, other) }) {
+		return []landlock.Rule{grant(path, level)}, nil
+	}
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return nil, err
+	}
+	rules := []landlock.Rule{landlock.PathAccess(ll.AccessFSReadDir, path)}
+	for _, entry := range entries {
+		child := filepath.Join(path, entry.Name())
+		if _, planned := p.Paths[child]; planned || entry.Type()&fs.ModeSymlink != 0 {
+			continue
+		}
+		carved, err := p.carve(child, level)
+		if err != nil {
+			return nil, err
+		}
+		rules = append(rules, carved...)
+	}
+	return rules, nil
+}
+
+func grant(path string, level access) landlock.Rule {
+	switch folder := isDir(path); {
+	case level == writable && folder:
+		return landlock.RWDirs(path).WithRefer()
+	case level == writable:
+		return landlock.RWFiles(path)
+	case folder:
+		return landlock.RODirs(path)
+	}
+	return landlock.ROFiles(path)
+}
+
+// dropPrivileges leaves even root without capabilities, and without a way to regain them.
+func dropPrivileges() error {
+	var none [2]unix.CapUserData
+	return errors.Join(
+		unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0),
+		unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0]),
+	)
+}
