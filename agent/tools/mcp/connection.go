@@ -137,8 +137,13 @@ func (t roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
 		request.Header.Set(name, value)
 	}
 	response, err := t.next.RoundTrip(request)
-	if err == nil {
-		response.Body = http.MaxBytesReader(nil, response.Body, maxMessageBytes)
+	if err != nil {
+		return nil, err
 	}
-	return response, err
+	limit := int64(maxMessageBytes)
+	if response.StatusCode == http.StatusNotFound && request.Header.Get("Mcp-Session-Id") != "" {
+		limit = 0 // the SDK recognises a forgotten session only when the body holds no JSON-RPC error
+	}
+	response.Body = http.MaxBytesReader(nil, response.Body, limit)
+	return response, nil
 }

@@ -109,8 +109,9 @@ func (s *server) callOnce(ctx context.Context, conn *connection, params *sdk.Cal
 
 // refused reports whether a working server turned the request down.
 func refused(err error) bool {
-	reply, ok := errors.AsType[*jsonrpc.Error](err)
-	return ok && slices.Contains([]int64{jsonrpc.CodeInvalidParams, jsonrpc.CodeMethodNotFound, jsonrpc.CodeInternalError}, reply.Code)
+	const connectionClosing, transportRejected = -32004, -32005 // the SDK's own, which it does not export
+	return errors.As(err, new(*jsonrpc.Error)) &&
+		!errors.Is(err, &jsonrpc.Error{Code: connectionClosing}) && !errors.Is(err, &jsonrpc.Error{Code: transportRejected})
 }
 
 func resultText(result *sdk.CallToolResult) string {

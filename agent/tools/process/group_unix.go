@@ -22,18 +22,18 @@ func startGroup(cmd *exec.Cmd) (end func(), err error) {
 	if err := startSession(watchdog); err != nil {
 		return nil, err
 	}
-	end = func() {
+	dismiss := func() {
 		_ = leash.Close()
 		_ = watchdog.Wait() // fails when the group is already gone
 	}
 	if err := startSession(cmd); err != nil {
-		end()
+		dismiss()
 		return nil, err
 	}
 	_, _ = fmt.Fprintln(leash, cmd.Process.Pid)
 	return func() {
 		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // in case something killed the watchdog
-		end()
+		dismiss()
 	}, nil
 }
 

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"syscall"
 
 	"github.com/landlock-lsm/go-landlock/landlock"
@@ -20,9 +20,9 @@ import (
 // sandboxes puts Landlock alone last: without mounts it cannot protect part of a folder and leave the rest open.
 func sandboxes() []sandbox {
 	return []sandbox{
-		{"Landlock", func(ctx context.Context, j job, p plan) error { return runLandlocked(ctx, j, confinement{p, true}) }},
+		{"Landlock", runInNamespaces},
 		{"bubblewrap", runBubblewrapped},
-		{"Landlock alone", func(ctx context.Context, j job, p plan) error { return runLandlocked(ctx, j, confinement{p, false}) }},
+		{"Landlock alone", runLandlockedAlone},
 	}
 }
 
@@ -30,6 +30,18 @@ func sandboxes() []sandbox {
 type confinement struct {
 	Plan       plan
 	Namespaces bool
+}
+
+func runInNamespaces(ctx context.Context, j job, p plan) error {
+	return runLandlocked(ctx, j, confinement{Plan: p, Namespaces: true})
+}
+
+func runLandlockedAlone(ctx context.Context, j job, p plan) error {
+	err := runLandlocked(ctx, j, confinement{Plan: p})
+	if err != nil && p.protectsBelow(j.dir) && bytes.Contains(j.output.kept, []byte("Permission denied")) {
+		return fmt.Errorf("%w (on this machine commands can add and remove files only in existing subfolders)", err)
+	}
+	return err
 }
 
 // runLandlocked starts this binary again, since Go cannot run code between fork and exec.
@@ -104,7 +116,7 @@ func (c confinement) restrictFiles() error {
 // carve grants path without the protected names below it. Landlock has no exceptions, so a folder
 // that holds one can only be listed, and its other entries are granted one by one.
 func (p plan) carve(path string, level access) ([]landlock.Rule, error) {
-	if !slices.ContainsFunc(p.sorted(), func(other string) bool { return p.Paths[other] < level && within(path, other) }) {
+	if !p.protectsBelow(path) {
 		return []landlock.Rule{grant(path, level)}, nil
 	}
 	entries, err := os.ReadDir(path)
@@ -124,6 +136,15 @@ func (p plan) carve(path string, level access) ([]landlock.Rule, error) {
 		rules = append(rules, carved...)
 	}
 	return rules, nil
+}
+
+func (p plan) protectsBelow(path string) bool {
+	for other, level := range p.Paths {
+		if within(path, other) && level < p.at(path) {
+			return true
+		}
+	}
+	return false
 }
 
 func grant(path string, level access) landlock.Rule {
