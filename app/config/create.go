@@ -1,0 +1,136 @@
+package config
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"picoclaw-lite/agent/workspace/userfile"
+)
+
+// Create makes what a home lacks of its folder, admin token and config.toml, and replaces nothing.
+// An empty model is the one that fits this machine. Several processes may race to call it.
+func Create(home Home, model string) error {
+	if err := os.MkdirAll(string(home), 0o700); err != nil {
+		return fmt.Errorf("cannot make the home: %w; choose another with --home", err)
+	}
+	if !exists(home.AdminToken()) {
+		if err := publish(home.AdminToken(), NewToken()+"\n"); err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
+	if !home.HasConfig() {
+		if err := publish(home.Config(), FirstFile(model)); err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+// NewToken returns 130 random bits as letters and digits.
+func NewToken() string { return strings.ToLower(rand.Text()) }
+
+// FirstFile returns a new config.toml for this machine, with a MagicForm token of its own.
+func FirstFile(model string) string { return thisMachine().firstFile(model) }
+
+func (m machine) firstFile(model string) string {
+	text := fmt.Sprintf(`# picoclaw-lite's settings. config.example.toml lists every key.
+
+[agents.defaults]
+model_name = %q
+workspace_root = %q # relative to this folder
+
+[channels.magicform]
+enabled = true
+token = %q
+`, cmp.Or(model, m.model()), workspacesDir, NewToken())
+	return text + m.tuning()
+}
+
+func (m machine) tuning() string {
+	if !m.isBoard() {
+		return ""
+	}
+	return `
+# A small board takes long to load a model, and to answer.
+[ollama]
+keep_alive = -1
+
+[webhooks]
+sync_timeout = "10m"
+`
+}
+
+// Replace makes text the home's config.toml, if it is valid. The file that it
+// replaces is kept under the returned name, which is empty when there was none.
+func Replace(home Home, text string) (backup string, err error) {
+	if _, err := Parse(home, text, nil); err != nil {
+		return "", err
+	}
+	if backup, err = keepCopy(home.Config()); err != nil {
+		return "", err
+	}
+	if err := os.MkdirAll(string(home), 0o700); err != nil {
+		return "", err
+	}
+	return backup, userfile.Replace(home.Config(), []byte(text), 0o600)
+}
+
+func keepCopy(path string) (string, error) {
+	old, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	for n := 1; ; n++ {
+		backup := fmt.Sprintf("%s.%d.bak", path, n)
+		if !exists(backup) {
+			return backup, publish(backup, string(old))
+		}
+	}
+}
+
+// AdminToken returns the configured admin token, or else the one that Create made.
+// In a home that has neither, the error is an fs.ErrNotExist.
+func AdminToken(home Home, cfg Config) (string, error) {
+	if cfg.Gateway.Token != "" {
+		return cfg.Gateway.Token, nil
+	}
+	text, err := ReadText(home.AdminToken())
+	if err != nil {
+		return "", fmt.Errorf("no admin token: %w", err)
+	}
+	token := strings.TrimSpace(text)
+	if token == "" {
+		return "", fmt.Errorf("%s is empty; delete it, and the next start makes a new token", home.AdminToken())
+	}
+	return token, nil
+}
+
+// publish makes an owner-only file appear whole, or fails with fs.ErrExist: a link, unlike a rename, never replaces.
+func publish(path, text string) error {
+	draft, err := os.CreateTemp(filepath.Dir(path), ".new-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	_, err = draft.WriteString(text)
+	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+		return err
+	}
+	if err := os.Link(draft.Name(), path); err != nil {
+		return err
+	}
+	dir, err := os.OpenRoot(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return userfile.SyncDir(dir)
+}

@@ -1,0 +1,166 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"picoclaw-lite/agent/ollama"
+)
+
+// CheckGateway reports what stops the gateway's start and no other command.
+func (c Config) CheckGateway() error {
+	form := c.Channels.MagicForm
+	switch {
+	case !form.Enabled:
+		return nil
+	case form.WorkspaceRoot == "":
+		return errors.New("magicform channel requires workspace_root: set agents.defaults.workspace_root " +
+			"or channels.magicform.workspace_root in config.toml")
+	case form.Token == "" && !form.tokenInFile:
+		return errors.New("channels.magicform.token is not set: set it in config.toml or as " +
+			`PICOCLAW_CHANNELS_MAGICFORM_TOKEN, or write token = "" in config.toml to let every local program in`)
+	}
+	return nil
+}
+
+// settle brings each value into its one usable form, and reports all that have none.
+func (c *Config) settle(home Home, from origins) error {
+	r := review{from: from}
+	c.Gateway.settle(&r)
+	c.Ollama.settle(&r)
+	c.Agents.Defaults.settle(&r, home)
+	c.Channels.MagicForm.settle(&r, home, c.Agents.Defaults.WorkspaceRoot)
+	for name, local := range c.Models {
+		r.require("models", strings.TrimSpace(local) != "", "maps %q to nothing; give it a name from `ollama list`", name)
+	}
+	r.positive("webhooks.sync_timeout", c.Webhooks.SyncTimeout)
+	r.atLeast("webhooks.tenant_rate_limit_per_min", c.Webhooks.TenantRateLimitPerMin, 0)
+	r.atLeast("runs.workers", c.Runs.Workers, 1)
+	r.atLeast("runs.sync_slots", c.Runs.SyncSlots, 1)
+	r.atLeast("runs.queue_limit", c.Runs.QueueLimit, 1)
+	r.positive("runs.timeout", c.Runs.Timeout)
+	r.positive("delivery.tick", c.Delivery.Tick)
+	r.positive("delivery.timeout", c.Delivery.Timeout)
+	for _, delay := range c.Delivery.RetrySchedule {
+		r.positive("delivery.retry_schedule", delay)
+	}
+	r.positive("retention.calls", c.Retention.Calls)
+	if err := c.Tools.Validate(); err != nil {
+		r.faults = append(r.faults, fmt.Errorf("%s: %w", from.of("tools"), err))
+	}
+	return errors.Join(r.faults...)
+}
+
+func (g *Gateway) settle(r *review) {
+	r.require("gateway.port", g.Port >= 1 && g.Port <= 65535, "is %d; it must be from 1 to 65535", g.Port)
+	r.token("gateway.token", g.Token)
+	r.require("gateway.host", IsLoopback(g.Host), `is %q, but the gateway listens on loopback only. Set it to "127.0.0.1", `+
+		"and reach it from another machine with `ssh -L %[2]d:127.0.0.1:%[2]d USER@THIS-MACHINE`", g.Host, g.Port)
+	g.Host = addressOf(g.Host).String()
+}
+
+// IsLoopback reports whether host stands for this machine, without asking a name server.
+func IsLoopback(host string) bool { return addressOf(host).IsLoopback() }
+
+// addressOf is the zero address for any name but localhost.
+func addressOf(host string) netip.Addr {
+	if strings.EqualFold(host, "localhost") {
+		host = "127.0.0.1"
+	}
+	address, _ := netip.ParseAddr(strings.Trim(host, "[]"))
+	return address.Unmap()
+}
+
+func (o *Ollama) settle(r *review) {
+	var err error
+	o.URL, err = ollama.ParseHost(o.Host)
+	r.require("ollama.host", err == nil, "cannot be used: %v", err)
+}
+
+func (a *AgentDefaults) settle(r *review, home Home) {
+	a.ModelName = strings.TrimSpace(a.ModelName)
+	r.require("agents.defaults.model_name", a.ModelName != "", "is empty; give it a name from `ollama list`")
+	r.folder("agents.defaults.workspace_root", &a.WorkspaceRoot, home)
+	r.atLeast("agents.defaults.max_tokens", a.MaxTokens, 1)
+	r.require("agents.defaults.context_window", a.ContextWindow > a.MaxTokens,
+		"is %d, which leaves no room for a prompt beside a reply of %d tokens; raise it, or lower agents.defaults.max_tokens",
+		a.ContextWindow, a.MaxTokens)
+	r.atLeast("agents.defaults.max_tool_iterations", a.MaxToolIterations, 1)
+	r.require("agents.defaults.temperature", validTemperature(a.Temperature), "must be from 0 to 2")
+}
+
+func validTemperature(t *float64) bool { return t == nil || *t >= 0 && *t <= 2 }
+
+func (m *MagicForm) settle(r *review, home Home, agentsRoot string) {
+	r.token("channels.magicform.token", m.Token)
+	r.folder("channels.magicform.workspace_root", &m.WorkspaceRoot, home)
+	m.WorkspaceRoot = cmp.Or(m.WorkspaceRoot, agentsRoot)
+
+	m.BackendURL = strings.TrimRight(strings.TrimSpace(m.BackendURL), "/")
+	r.require("channels.magicform.backend_url", m.BackendURL == "" || isBaseURL(m.BackendURL),
+		`must be an http or https address without a query, such as "http://127.0.0.1:3000"`)
+
+	m.WebhookPath = cmp.Or(m.WebhookPath, defaultWebhookPath)
+	r.require("channels.magicform.webhook_path", isPlainPath(m.WebhookPath),
+		"is %q; write a path of letters, digits, dots, dashes and underscores, such as %q", m.WebhookPath, defaultWebhookPath)
+	top, _, _ := strings.Cut(strings.TrimPrefix(m.WebhookPath, "/"), "/")
+	r.require("channels.magicform.webhook_path", !slices.Contains([]string{"v1", "ui", "health", "metrics"}, top),
+		"is %q, but /%s belongs to the gateway; choose another, such as %q", m.WebhookPath, top, defaultWebhookPath)
+
+	for i, id := range m.AllowFrom {
+		m.AllowFrom[i] = strings.TrimSpace(id)
+	}
+}
+
+func isBaseURL(text string) bool {
+	u, err := url.Parse(text)
+	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != "" && !strings.ContainsAny(text, "?#")
+}
+
+// isPlainPath excludes what a router would take for a pattern, or a client would rewrite.
+func isPlainPath(p string) bool {
+	const plain = "/.-_~abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+	return p != "/" && path.IsAbs(p) && path.Clean(p) == p && strings.Trim(p, plain) == ""
+}
+
+// review gathers the faults of a configuration.
+type review struct {
+	from   origins
+	faults []error
+}
+
+func (r *review) require(key string, ok bool, format string, args ...any) {
+	if !ok {
+		r.faults = append(r.faults, fmt.Errorf("%s: %s %s", r.from.of(key), key, fmt.Sprintf(format, args...)))
+	}
+}
+
+func (r *review) atLeast(key string, value, least int) {
+	r.require(key, value >= least, "is %d; it must be %d or more", value, least)
+}
+
+func (r *review) positive(key string, value time.Duration) {
+	r.require(key, value > 0, `holds %s; it must be longer than that, such as "30s"`, value)
+}
+
+func (r *review) token(key, value string) {
+	r.require(key, value == strings.TrimSpace(value) && !strings.ContainsFunc(value, unicode.IsControl),
+		"has a space at one end or a line break, which no request could send; remove it")
+}
+
+func (r *review) folder(key string, dir *string, home Home) {
+	if *dir == "" {
+		return
+	}
+	var err error
+	*dir, err = Absolute(*dir, string(home))
+	r.require(key, err == nil, "cannot be used: %v", err)
+}

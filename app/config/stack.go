@@ -1,0 +1,140 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"picoclaw-lite/agent/ollama"
+)
+
+// Stack is the settings of one call: the operator's, overlaid with a stack's config.json.
+type Stack struct {
+	MaxTokens         int
+	MaxToolIterations int
+	Temperature       *float64
+	Workspace         string   // absolute; empty unless the stack names one
+	Skills            []string // the filter of the stack's agent; empty: all
+	ToolsOff          []string
+
+	operator Config
+	path     string
+	file     PicoClaw
+}
+
+// Model is a local model and the Ollama that runs it.
+type Model struct {
+	Name  string
+	Host  *url.URL
+	Token string
+}
+
+// LoadStack overlays the config.json in configDir, an absolute path. With no such file, or an
+// empty configDir, the operator's settings stand. root bounds a workspace that the stack names.
+func LoadStack(cfg Config, configDir, root string) (Stack, error) {
+	base := cfg.Agents.Defaults
+	stack := Stack{MaxTokens: base.MaxTokens, MaxToolIterations: base.MaxToolIterations, Temperature: base.Temperature, operator: cfg}
+	if configDir == "" {
+		return stack, nil
+	}
+	if info, err := os.Stat(configDir); errors.Is(err, fs.ErrNotExist) || err == nil && !info.IsDir() {
+		return Stack{}, fmt.Errorf("configDir %s is not a folder; create it, or leave configDir out", configDir)
+	}
+	stack.path = filepath.Join(configDir, "config.json")
+	if err := ReadJSON(stack.path, &stack.file); errors.Is(err, fs.ErrNotExist) && !exists(stack.path) {
+		return stack, nil
+	} else if err != nil {
+		return Stack{}, err
+	}
+	if err := stack.overlay(root); err != nil {
+		return Stack{}, fmt.Errorf("%s: %w", stack.path, err)
+	}
+	return stack, nil
+}
+
+func (s *Stack) overlay(root string) (err error) {
+	own := s.file.Agents.Defaults
+	switch {
+	case own.MaxTokens < 0:
+		return errors.New("agents.defaults.max_tokens must be 1 or more")
+	case own.MaxToolIterations < 0:
+		return errors.New("agents.defaults.max_tool_iterations must be 1 or more")
+	case !validTemperature(own.Temperature):
+		return errors.New("agents.defaults.temperature must be from 0 to 2")
+	}
+	s.MaxTokens = cmp.Or(min(own.MaxTokens, s.operator.Agents.Defaults.ContextWindow/2), s.MaxTokens)
+	s.MaxToolIterations = cmp.Or(own.MaxToolIterations, s.MaxToolIterations)
+	s.Temperature = cmp.Or(own.Temperature, s.Temperature)
+	s.Skills = s.file.mainAgent().Skills
+	if dir := s.file.Workspace(); dir != "" {
+		if s.Workspace, err = ResolveFolder(root, dir); err != nil {
+			return fmt.Errorf("invalid workspace %q: %w", dir, err)
+		}
+	}
+	_, s.ToolsOff, err = s.file.ToolsSet()
+	return err
+}
+
+// Model finds the model that a flag names or, given "", the one that the stack or the operator chose.
+func (s Stack) Model(name string) (Model, error) {
+	list := s.file.ModelList
+	named := cmp.Or(name, s.file.ModelName())
+	name = cmp.Or(named, s.operator.Agents.Defaults.ModelName)
+	at := slices.IndexFunc(list, func(e ModelEntry) bool { return e.ModelName == name })
+	switch {
+	case at >= 0:
+		return s.listed(list[at])
+	case named != "" || len(list) == 0:
+		return Model{Name: s.operator.ResolveModel(name), Host: s.operator.Ollama.URL}, nil
+	case len(list) == 1:
+		return s.listed(list[0])
+	}
+	return Model{}, fmt.Errorf("%s: model_list has several models; choose one with agents.defaults.model_name", s.path)
+}
+
+func (s Stack) listed(entry ModelEntry) (Model, error) {
+	local, ok := entry.OllamaName()
+	switch {
+	case local == "":
+		return Model{}, fmt.Errorf(`%s: the model_list entry %q names no model; add "model": "ollama/NAME"`, s.path, entry.ModelName)
+	case !ok:
+		return s.mapped(entry)
+	}
+	host, err := s.host(entry)
+	if err != nil {
+		return Model{}, fmt.Errorf("%s: the api_base of %q cannot be used: %w", s.path, entry.ModelName, err)
+	}
+	return Model{Name: s.operator.ResolveModel(local), Host: host, Token: entry.token()}, nil
+}
+
+// mapped runs another provider's model on its stand-in. That provider's key and address are left behind.
+func (s Stack) mapped(entry ModelEntry) (Model, error) {
+	for _, name := range []string{entry.ID(), entry.Model} {
+		if _, ok := s.operator.Models[name]; ok {
+			return Model{Name: s.operator.ResolveModel(name), Host: s.operator.Ollama.URL}, nil
+		}
+	}
+	return Model{}, fmt.Errorf(`%s: %s is not an Ollama model, and only those run here. Write "ollama/NAME", or add %q = %q under [models] in config.toml`,
+		s.path, entry.ID(), entry.ID(), s.operator.ResolveModel(""))
+}
+
+func (s Stack) host(entry ModelEntry) (*url.URL, error) {
+	configured := s.operator.Ollama.URL
+	if entry.OllamaHost() == "" {
+		return configured, nil
+	}
+	host, err := ollama.ParseHost(entry.OllamaHost())
+	if err != nil {
+		return nil, err
+	}
+	if !IsLoopback(host.Hostname()) && !strings.EqualFold(host.String(), configured.String()) {
+		return nil, fmt.Errorf("%s is neither loopback nor the ollama.host of config.toml; remove it, or set ollama.host", host.Redacted())
+	}
+	return host, nil
+}
