@@ -1,0 +1,229 @@
+// Package migrate turns a PicoClaw home's settings into a config.toml. It only reads.
+package migrate
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+
+	"picoclaw-lite/app/config"
+)
+
+// Plan is a move, ready to be shown or given to config.Replace.
+type Plan struct {
+	Config    string `json:"-"`         // holds secrets; the notes do not
+	Workspace string `json:"workspace"` // PicoClaw's own workspace, if it exists
+	Taken     []Note `json:"taken"`
+	Left      []Note `json:"left"`
+	ToDo      []Note `json:"to_do"`
+}
+
+// Note says what became of something, and why.
+type Note struct {
+	Subject string `json:"subject"`
+	Text    string `json:"text"`
+}
+
+// Report lists the notes for a person.
+func (p Plan) Report() string {
+	return strings.TrimPrefix(section("Taken", p.Taken)+section("Not taken", p.Left)+section("For you to do", p.ToDo), "\n")
+}
+
+func section(title string, notes []Note) string {
+	if len(notes) == 0 {
+		return ""
+	}
+	var text strings.Builder
+	fmt.Fprintf(&text, "\n%s:\n", title)
+	for _, note := range notes {
+		fmt.Fprintf(&text, "  %s: %s\n", note.Subject, note.Text)
+	}
+	return text.String()
+}
+
+// DefaultSource is where PicoClaw keeps its home.
+func DefaultSource(getenv func(string) string) string {
+	return cmp.Or(getenv("PICOCLAW_HOME"), "~/.picoclaw")
+}
+
+// FromPicoClaw plans the move from the PicoClaw home in dir. model is the local model
+// that stands in for other providers' models; empty means the one that fits this machine.
+func FromPicoClaw(dir string, home config.Home, model string) (Plan, error) {
+	dir, err := config.Absolute(dir, ".")
+	if err != nil {
+		return Plan{}, err
+	}
+	m := move{home: home}
+	if m.from, err = readSource(dir); err != nil {
+		return Plan{}, err
+	}
+	if _, err := toml.Decode(config.FirstFile(model), &m.to); err != nil {
+		return Plan{}, err
+	}
+	m.to.Models, m.to.Tools = map[string]string{}, map[string]tool{}
+	for _, step := range []func() error{m.gateway, m.folders, m.channels, m.models, m.limits, m.tools, m.rest, m.finish} {
+		if err := step(); err != nil {
+			return Plan{}, fmt.Errorf("cannot move %s: %w", m.from.configFile(), err)
+		}
+	}
+	return m.plan, nil
+}
+
+// move fills a first-run config.toml from a source, one topic at a time.
+type move struct {
+	home config.Home
+	from source
+	to   target
+	plan Plan
+}
+
+func (m *move) take(subject, format string, args ...any) {
+	m.plan.Taken = append(m.plan.Taken, Note{subject, fmt.Sprintf(format, args...)})
+}
+
+func (m *move) leave(subject, format string, args ...any) {
+	m.plan.Left = append(m.plan.Left, Note{subject, fmt.Sprintf(format, args...)})
+}
+
+func (m *move) ask(subject, format string, args ...any) {
+	m.plan.ToDo = append(m.plan.ToDo, Note{subject, fmt.Sprintf(format, args...)})
+}
+
+func (m *move) gateway() error {
+	from := m.from.global.Gateway
+	if m.to.Gateway.Port = from.Port; from.Port != 0 {
+		m.take("gateway.port", "%d; stop PicoClaw before you start the gateway", from.Port)
+	}
+	if from.Host != "" && !config.IsLoopback(from.Host) {
+		m.leave("gateway.host", "was %s; Lite listens on loopback only, so reach it from another machine with ssh -L", from.Host)
+	}
+	return nil
+}
+
+func (m *move) folders() error {
+	if root := m.from.global.Agents.Defaults.WorkspaceRoot; root != "" {
+		if err := m.root("agents.defaults.workspace_root", root, &m.to.Agents.Defaults.WorkspaceRoot); err != nil {
+			return err
+		}
+	}
+	base := m.from.dir
+	if m.from.global.Agents.Defaults.WorkspaceRoot != "" && m.from.shared.Workspace() != "" {
+		base = m.to.Agents.Defaults.WorkspaceRoot
+	}
+	own, err := config.Absolute(cmp.Or(m.from.shared.Workspace(), "workspace"), base)
+	if err != nil {
+		return err
+	}
+	if present(own) {
+		m.plan.Workspace = own
+	}
+	if jobs := filepath.Join(own, "cron", "jobs.json"); present(jobs) {
+		m.leave(jobs, "Lite keeps schedules in its database; add those you need with `picoclaw-lite cron add`")
+	}
+	if skills := filepath.Join(m.from.dir, "skills"); present(skills) {
+		m.leave(skills, "Lite's shared skills live in its own home; add each with `picoclaw-lite skills install FOLDER`")
+	}
+	return nil
+}
+
+// root keeps a workspace_root in use where it is.
+func (m *move) root(key, dir string, into *string) (err error) {
+	if *into, err = config.Absolute(dir, m.from.dir); err != nil {
+		return err
+	}
+	m.take(key, "%s; its workspaces and conversations stay in use where they are", *into)
+	if !present(*into) {
+		m.ask(key, "%s does not exist here; correct it if the workspaces are elsewhere", *into)
+	}
+	return nil
+}
+
+func present(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// limits takes the numbers of agents.defaults, as far as they suit a local model.
+func (m *move) limits() error {
+	base, err := config.Parse(m.home, "", nil)
+	if err != nil {
+		return err
+	}
+	from, to := m.from.shared.Agents.Defaults, &m.to.Agents.Defaults
+	to.MaxToolIterations, to.Temperature = from.MaxToolIterations, from.Temperature
+	if window := m.from.global.Agents.Defaults.ContextWindow; window != 0 {
+		if _, local := m.defaultEntry().OllamaName(); local {
+			to.ContextWindow = window
+		} else {
+			m.leave("agents.defaults.context_window", "%d was meant for another provider's model", window)
+		}
+	}
+	half := cmp.Or(to.ContextWindow, base.Agents.Defaults.ContextWindow) / 2
+	to.MaxTokens = min(cmp.Or(from.MaxTokens, base.Agents.Defaults.MaxTokens), half)
+	if from.MaxTokens > half {
+		m.leave("agents.defaults.max_tokens", "lowered from %d to %d, half of the context window", from.MaxTokens, half)
+	}
+	return nil
+}
+
+// rest names every setting that no other step has dealt with.
+func (m *move) rest() error {
+	reasons := map[string]string{
+		"providers": "only Ollama runs models here, so no provider's key is copied",
+		"heartbeat": "for recurring work use `picoclaw-lite cron add`",
+		"session":   "it concerns chat channels",
+		"bindings":  "it concerns chat channels",
+	}
+	for _, name := range others(m.from.sections, "version", "build_info", "gateway", "agents", "model_list", "channels", "channel_list", "tools") {
+		m.leave(name, "%s", cmp.Or(reasons[name], "Lite has no such feature"))
+	}
+	var agents struct {
+		Defaults map[string]json.RawMessage `json:"defaults"`
+		List     []json.RawMessage          `json:"list"`
+	}
+	if section, ok := m.from.sections["agents"]; ok {
+		if err := json.Unmarshal(section, &agents); err != nil {
+			return err
+		}
+	}
+	if names := others(agents.Defaults, "workspace_root", "workspace", "provider", "model_name", "model",
+		"context_window", "max_tokens", "max_tool_iterations", "temperature"); len(names) > 0 {
+		m.leave("agents.defaults", "Lite has no %s", strings.Join(names, ", "))
+	}
+	if len(agents.List) > 0 {
+		m.leave("agents.list", "Lite keeps agents in its database; make those you need with `picoclaw-lite agents create`")
+	}
+	return nil
+}
+
+func others(table map[string]json.RawMessage, known ...string) []string {
+	return slices.DeleteFunc(sortedKeys(table), func(name string) bool { return slices.Contains(known, name) })
+}
+
+// finish writes the text, and tries it as the gateway will: on its own, and under each stack.
+func (m *move) finish() (err error) {
+	if m.plan.Config, err = m.to.text(); err != nil {
+		return err
+	}
+	cfg, err := config.Parse(m.home, m.plan.Config, nil)
+	if err != nil {
+		return errors.Join(errors.New("one of its values does not suit Lite; correct it in a copy, and move from that"), err)
+	}
+	for _, dir := range m.stackDirs() {
+		stack, err := config.LoadStack(cfg, dir, cfg.Channels.MagicForm.WorkspaceRoot)
+		if err == nil {
+			_, err = stack.Model("")
+		}
+		if err != nil {
+			m.ask("a stack's calls will fail", "%v", err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,37 @@
+//go:build unix
+
+package service
+
+import (
+	"os"
+	"os/user"
+	"strconv"
+	"syscall"
+
+	"picoclaw-lite/app/config"
+)
+
+func ownerOf(home config.Home) (account, error) {
+	info, err := os.Stat(string(home))
+	if err != nil {
+		return account{}, err
+	}
+	stat := info.Sys().(*syscall.Stat_t)
+	return account{uid: int(stat.Uid), gid: int(stat.Gid)}, nil
+}
+
+func (a account) become() error {
+	// A ~ in config.toml must mean what it means to the gateway.
+	if owner, err := user.LookupId(strconv.Itoa(a.uid)); err == nil {
+		if err := os.Setenv("HOME", owner.HomeDir); err != nil {
+			return err
+		}
+	}
+	if err := syscall.Setgroups([]int{a.gid}); err != nil {
+		return err
+	}
+	if err := syscall.Setgid(a.gid); err != nil {
+		return err
+	}
+	return syscall.Setuid(a.uid)
+}

@@ -1,0 +1,73 @@
+// Package service runs the gateway under the system's service manager,
+// and finds the home of the service that the Debian package installs.
+package service
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"picoclaw-lite/app/config"
+)
+
+// installation is what the Debian package puts on a machine. Its home outlives it, and its unit does not.
+type installation struct {
+	unit string
+	home config.Home
+}
+
+func debianPackage() installation {
+	return installation{unit: "/lib/systemd/system/picoclaw-lite.service", home: "/var/lib/picoclaw-lite"}
+}
+
+// FindHome chooses the home that a command acts on: the --home flag's, the environment's,
+// the packaged service's, or else the user's own. Call Enter before touching it.
+func FindHome(flag string, getenv func(string) string) (config.Home, error) {
+	return debianPackage().findHome(flag, getenv, os.Geteuid())
+}
+
+func (p installation) findHome(flag string, getenv func(string) string, uid int) (config.Home, error) {
+	if dir := cmp.Or(flag, getenv(config.HomeVariable)); dir != "" {
+		return config.NewHome(dir)
+	}
+	owner, err := ownerOf(p.home)
+	if !p.installed() || errors.Is(err, fs.ErrNotExist) {
+		return config.DefaultHome(getenv)
+	} else if err != nil {
+		return "", err
+	}
+	if uid != 0 && uid != owner.uid {
+		return "", fmt.Errorf("picoclaw-lite runs here as a system service, with its home in %s. "+
+			"Put sudo before the command, or add --home ~/.picoclaw-lite for a separate home of your own", p.home)
+	}
+	return p.home, nil
+}
+
+func (p installation) installed() bool {
+	_, err := os.Stat(p.unit)
+	return err == nil
+}
+
+// Enter makes a process that runs as root the owner of the home, for good, so that the files it
+// makes there stay usable by that owner's gateway. Open the caller's own files before it.
+// It does nothing for other users, or in a home that is root's or is not there yet.
+func Enter(home config.Home) error {
+	if os.Geteuid() != 0 {
+		return nil
+	}
+	owner, err := ownerOf(home)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && owner.uid == 0 {
+		return nil
+	}
+	if err == nil {
+		err = owner.become()
+	}
+	if err != nil {
+		return fmt.Errorf("cannot act as the owner of %s: %w", home, err)
+	}
+	return nil
+}
+
+type account struct{ uid, gid int }
