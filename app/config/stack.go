@@ -133,7 +133,10 @@ func (s Stack) host(entry ModelEntry) (*url.URL, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !IsLoopback(host.Hostname()) && !strings.EqualFold(host.String(), configured.String()) {
+	if strings.EqualFold(host.String(), configured.String()) {
+		return configured, nil
+	}
+	if !IsLoopback(host.Hostname()) {
 		return nil, fmt.Errorf("%s is neither loopback nor the ollama.host of config.toml; remove it, or set ollama.host", host.Redacted())
 	}
 	return host, nil

@@ -67,6 +67,9 @@ func (m *move) magicForm(name string, section json.RawMessage) (err error) {
 	if root := cmp.Or(from.Settings.WorkspaceRoot, from.WorkspaceRoot); root != "" {
 		return m.root("channels.magicform.workspace_root", root, &to.WorkspaceRoot)
 	}
+	if m.from.global.Agents.Defaults.WorkspaceRoot == "" {
+		m.ask("agents.defaults.workspace_root", "PicoClaw's file names none; set it to the folder that holds the stacks")
+	}
 	return nil
 }
 

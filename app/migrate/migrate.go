@@ -19,7 +19,7 @@ import (
 // Plan is a move, ready to be shown or given to config.Replace.
 type Plan struct {
 	Config    string `json:"-"`         // holds secrets; the notes do not
-	Workspace string `json:"workspace"` // PicoClaw's own workspace, if it exists
+	Workspace string `json:"workspace"` // PicoClaw's own workspace, if it exists, for the caller to give to the agent main
 	Taken     []Note `json:"taken"`
 	Left      []Note `json:"left"`
 	ToDo      []Note `json:"to_do"`

@@ -17,6 +17,9 @@ func (m *move) models() error {
 	if local, ok := entry.OllamaName(); ok {
 		standIn, m.to.Ollama.Host = local, entry.OllamaHost()
 		m.take("model", "%s on Ollama", local)
+		if entry.APIKey != "" || len(entry.APIKeys) > 0 {
+			m.leave("the api_key of "+entry.ModelName, "Lite sends a key to Ollama only for a stack that has one")
+		}
 	} else if entry.ID() != "" {
 		m.standIn(entry, standIn)
 		m.ask("model", "get %[1]s with `picoclaw-lite models pull %[1]s`, unless Ollama has it", standIn)
