@@ -1,0 +1,39 @@
+VERSION ?= $(patsubst v%,%,$(shell git describe --tags --always --dirty 2>/dev/null || echo dev))
+PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
+# Tools that the build installs for itself.
+export CACHE ?= $(HOME)/.cache/picoclaw-lite
+
+OUT ?= picoclaw-lite
+LINTER := $(CACHE)/bin/golangci-lint
+LINTER_VERSION := 2.15.0
+
+.PHONY: build install lint test demo bench soak dist
+
+build:
+	CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X picoclaw-lite/app.version=$(VERSION)" -o "$(OUT)" .
+
+install: build
+	install -d "$(DESTDIR)$(PREFIX)/bin"
+	install -m 755 "$(OUT)" "$(DESTDIR)$(PREFIX)/bin/picoclaw-lite"
+	@case ":$$PATH:" in *":$(PREFIX)/bin:"*) ;; *) echo "Add $(PREFIX)/bin to your PATH to run picoclaw-lite by name.";; esac
+
+lint:
+	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "Run gofmt -w on:" $$unformatted; exit 1; }
+	@"$(LINTER)" version 2>/dev/null | grep -qF " $(LINTER_VERSION) " || \
+		GOBIN="$(CACHE)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINTER_VERSION)
+	"$(LINTER)" run --allow-parallel-runners ./...
+
+test:
+	@app/release/with-test-tools.sh go test -race ./...
+
+demo: build
+	@app/release/demo.sh "$(OUT)"
+
+bench:
+	@app/release/with-test-tools.sh go run ./app/e2e/bench
+
+soak:
+	@PICOCLAW_SOAK=1 app/release/with-test-tools.sh go test -count=1 -timeout 60m -v ./app/e2e/faults
+
+dist:
+	@app/release/dist.sh "$(VERSION)"
