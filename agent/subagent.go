@@ -1,5 +1,20 @@
 package agent
 
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"picoclaw-lite/agent/ollama"
+)
+
+// maxSubagents bounds the subagents of one call. They cannot have any of their own.
+const maxSubagents = 4
+
+const spawnName = "spawn"
+
 // delegation is the way in which a tool hands a task to a subagent.
 type delegation int
 
@@ -11,15 +26,15 @@ const (
 
 // Subagent returns the tool that hands a task to a fresh agent and waits for its answer.
 func Subagent() Tool {
-	return delegate("subagent", "Have a helper do a task and return its answer.", awaited)
+	return delegatingTool("subagent", "Have a helper do a task and return its answer.", awaited)
 }
 
 // Spawn returns the tool that starts a subagent in the background. The run does not end before it has reported.
 func Spawn() Tool {
-	return delegate("spawn", "Start a helper on a task in the background. It reports later.", background)
+	return delegatingTool(spawnName, "Start a helper on a task in the background. It reports later.", background)
 }
 
-func delegate(name, description string, how delegation) Tool {
+func delegatingTool(name, description string, how delegation) Tool {
 	return Tool{
 		Name:        name,
 		Description: description,
@@ -27,4 +42,102 @@ func delegate(name, description string, how delegation) Tool {
 		SideEffects: true,
 		delegation:  how,
 	}
+}
+
+// assignment is the arguments of both tools.
+type assignment struct {
+	Task  string `json:"task"`
+	Label string `json:"label"`
+}
+
+func assignmentOf(arguments json.RawMessage) assignment {
+	var a assignment
+	_ = json.Unmarshal(arguments, &a) // they have passed checkArguments
+	return a
+}
+
+// spawned is a subagent that works in the background.
+type spawned struct {
+	title   string
+	done    chan struct{}
+	outcome outcome
+	err     error
+}
+
+// delegations returns the steps that made subagents. A subagent's number is its place here, from 1.
+func (l *loop) delegations() []Step {
+	var steps []Step
+	for _, step := range l.steps {
+		if tool, _ := find(l.task.Tools, step.Tool); step.Ran && tool.delegation != none {
+			steps = append(steps, step)
+		}
+	}
+	return steps
+}
+
+// delegate answers a call of either tool. A spawned subagent starts once that answer is recorded.
+func (l *loop) delegate(ctx context.Context, how delegation, arguments json.RawMessage) (outcome, error) {
+	if how == background {
+		return outcome{text: "Started. Its report will follow your next answer."}, nil
+	}
+	return l.runSubagent(ctx, len(l.delegations())+1, assignmentOf(arguments))
+}
+
+// runSubagent returns an error only for what must stop or suspend the whole run.
+// A subagent's steps are in the journal too, so it resumes as its parent does.
+func (l *loop) runSubagent(ctx context.Context, number int, a assignment) (outcome, error) {
+	task := l.task
+	task.Input = []Message{{Role: ollama.User, Content: a.Task}}
+	task.Tools = slices.DeleteFunc(slices.Clone(task.Tools), func(tool Tool) bool { return tool.delegation != none })
+	task.OutputSchema, task.Stop, task.OnTool, task.OnText = nil, nil, nil, nil
+	child, err := newLoop(ctx, task, nil, l.journal)
+	if err != nil {
+		return outcome{}, err
+	}
+	child.subagent = number
+
+	answer, err := child.run(ctx)
+	switch kind := ollama.KindOf(err); {
+	case kind == ollama.BadAnswer || kind == ollama.TooLong:
+		return outcome{text: "the helper failed: " + err.Error(), failed: true}, nil
+	case answer.CutOff:
+		answer.Content += "\n[The helper's answer was cut off here.]"
+	}
+	return outcome{text: answer.Content}, err
+}
+
+// startSpawned starts each spawned subagent that this process has not started yet.
+func (l *loop) startSpawned(ctx context.Context) {
+	seen := 0
+	for i, step := range l.delegations() {
+		if step.Tool != spawnName {
+			continue
+		}
+		if seen++; seen <= len(l.spawned) {
+			continue
+		}
+		a := assignmentOf(step.Arguments)
+		job := &spawned{title: cmp.Or(a.Label, fmt.Sprintf("%.60s", a.Task)), done: make(chan struct{})}
+		l.spawned = append(l.spawned, job)
+		l.running.Go(func() {
+			defer close(job.done)
+			job.outcome, job.err = l.runSubagent(ctx, i+1, a)
+		})
+	}
+}
+
+// owedReports counts the spawned subagents whose reports the model has not been given.
+func (l *loop) owedReports() int {
+	return count(l.delegations(), func(step Step) bool { return step.Tool == spawnName }) - count(l.steps, isReport)
+}
+
+// collect waits for the next report.
+func (l *loop) collect(ctx context.Context) error {
+	job := l.spawned[count(l.steps, isReport)]
+	<-job.done
+	if job.err != nil {
+		return job.err
+	}
+	text := fmt.Sprintf("Report of the helper for %q:\n%s", job.title, job.outcome.text)
+	return l.take(ctx, Step{Kind: ReportStep, Tool: spawnName, Content: clip(text, l.prompt.budget(l.steps)), Failed: job.outcome.failed})
 }

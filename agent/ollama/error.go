@@ -79,7 +79,7 @@ func (c *Client) statusError(response *http.Response, model string) error {
 func reportedError(kind Kind, model, text string) error {
 	has := func(part string) bool { return strings.Contains(text, part) }
 	switch {
-	case (has("exceed") || has("longer than")) && has("context"):
+	case (has("exceeds") || has("longer than")) && (has("context length") || has("context size")):
 		return Errorf(TooLong, "the prompt does not fit the context window of %s: shorten it, or raise agents.defaults.context_window", model)
 	case has(noToolSupport):
 		return NoToolSupport(model)

@@ -1,0 +1,80 @@
+package agent
+
+import (
+	"strings"
+
+	"picoclaw-lite/agent/ollama"
+)
+
+// defuseMessage makes all of a message plain text. The model's own words need it too:
+// it can spell out a control token that it has read, and is shown that next time.
+func defuseMessage(message ollama.Message) ollama.Message {
+	message.Content, message.Tool = defuse(message.Content), defuse(message.Tool)
+	calls := message.Calls
+	message.Calls = nil
+	for _, call := range calls {
+		arguments := []byte("{}")
+		if object, err := decodeArguments(call.Arguments); err == nil {
+			arguments = []byte(defuse(string(encode(object))))
+		}
+		message.Calls = append(message.Calls, ollama.Call{Name: defuse(call.Name), Arguments: arguments})
+	}
+	return message
+}
+
+// defuse puts a space after the bracket that opens a control token. Ollama
+// honours such tokens inside a message, where they could forge a turn or a call.
+func defuse(text string) string {
+	var defused strings.Builder
+	copied := 0
+	for i := range len(text) {
+		if text[i] == '<' && opensTag(text[i+1:]) || text[i] == '[' && opensBracket(text[i+1:]) {
+			defused.WriteString(text[copied : i+1])
+			defused.WriteByte(' ')
+			copied = i + 1
+		}
+	}
+	if copied == 0 {
+		return text
+	}
+	return defused.String() + text[copied:]
+}
+
+// opensTag reports whether the text after a "<" makes a control token.
+func opensTag(text string) bool {
+	if rest, ok := strings.CutPrefix(text, "|"); ok {
+		return rest != "" && rest[0] != ' '
+	}
+	name, rest := cutName(text)
+	switch {
+	case strings.HasPrefix(text, "｜"), name != "" && strings.HasPrefix(rest, "|>"):
+		return true
+	case strings.HasPrefix(rest, "="):
+		return name == "function" || name == "parameter"
+	case !strings.HasPrefix(rest, ">"):
+		return false
+	}
+	switch name {
+	case "s", "bos", "eos", "SYS", "think", "tools", "function", "parameter", "arg_key", "arg_value":
+		return true
+	}
+	return strings.HasPrefix(name, "tool_") || strings.HasPrefix(name, "start_") && strings.Count(name, "_") > 1 ||
+		strings.HasPrefix(name, "end_") && strings.Count(name, "_") > 1
+}
+
+// opensBracket reports whether the text after a "[" makes a control token.
+func opensBracket(text string) bool {
+	name, rest := cutName(text)
+	switch name {
+	case "INST", "SYSTEM_PROMPT", "AVAILABLE_TOOLS", "TOOL_CALLS", "TOOL_RESULTS", "TOOL_CONTENT", "CALL_ID", "ARGS", "THINK", "gMASK":
+		return strings.HasPrefix(rest, "]")
+	}
+	return false
+}
+
+// cutName splits off the name of an opening or a closing token.
+func cutName(text string) (name, rest string) {
+	text = strings.TrimPrefix(text, "/")
+	rest = strings.TrimLeftFunc(text, func(r rune) bool { return r == '_' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' })
+	return text[:len(text)-len(rest)], rest
+}

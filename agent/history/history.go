@@ -1,0 +1,190 @@
+// Package history keeps a conversation in an append-only file, one turn a line.
+package history
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"picoclaw-lite/agent/ollama"
+)
+
+// Turn is one call's part of a conversation.
+type Turn struct {
+	CallID string    `json:"call_id,omitempty"`
+	Time   time.Time `json:"time,omitzero"`
+	// Carried marks a turn that was copied from PicoClaw's file.
+	Carried bool `json:"carried,omitempty"`
+	// Kept is how many earlier turns were in this turn's prompt. The next prompt starts at the same one.
+	Kept     int              `json:"kept"`
+	Messages []ollama.Message `json:"messages"`
+
+	// Date and Memory (a digest) are set if this turn showed them to the model.
+	Date   string `json:"date,omitempty"`
+	Memory string `json:"memory,omitempty"`
+	Size   Size   `json:"size,omitzero"`
+
+	// The rest lets a call that is run again give the same result.
+	FinishReason string       `json:"finish_reason,omitempty"`
+	Usage        ollama.Usage `json:"usage,omitzero"`
+	ToolsRun     []string     `json:"tools_run,omitempty"`
+}
+
+// Size is a prompt's size in bytes, and in tokens as Ollama counted them.
+type Size struct {
+	Bytes  int `json:"bytes"`
+	Tokens int `json:"tokens"`
+}
+
+// Conversation is a history that is locked against all other users until Close.
+type Conversation struct {
+	path    string
+	lock    *flock.Flock
+	folders []string // those to sync when the file is new
+	recent  []Turn
+}
+
+const (
+	lockRetry    = 25 * time.Millisecond
+	maxStemBytes = 100
+)
+
+// Open waits for the conversation's lock and reads its recent turns. It makes dir if need be.
+func Open(ctx context.Context, dir, key string) (*Conversation, error) {
+	c, err := open(ctx, dir, key)
+	if err != nil {
+		return nil, fmt.Errorf("cannot open the conversation's history: %w", err)
+	}
+	return c, nil
+}
+
+func open(ctx context.Context, dir, key string) (*Conversation, error) {
+	base := filepath.Join(dir, fileStem(key))
+	c := &Conversation{path: base + ".jsonl", lock: flock.New(base + ".lock"), folders: foldersToSync(dir)}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	if _, err := c.lock.TryLockContext(ctx, lockRetry); err != nil {
+		return nil, err
+	}
+	var err error
+	if c.recent, err = readRecent(c.path); err == nil && len(c.recent) == 0 {
+		c.recent, err = readPicoClaw(dir, key)
+	}
+	if err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return c, nil
+}
+
+// Close releases the lock.
+func (c *Conversation) Close() error { return c.lock.Unlock() }
+
+// Recent returns, oldest first, the newest turn and those that were in its prompt.
+func (c *Conversation) Recent() []Turn { return c.recent }
+
+// Append adds a turn, which is on the disk when it returns. Its Kept is at most len(Recent()).
+func (c *Conversation) Append(turn Turn) error {
+	kept := c.recent[len(c.recent)-turn.Kept:]
+	turns := []Turn{turn}
+	if len(kept) > 0 && kept[len(kept)-1].Carried {
+		turns = slices.Concat(kept, turns) // so that PicoClaw's file is read only once
+	}
+	if err := c.write(turns); err != nil {
+		return fmt.Errorf("cannot save the conversation's history: %w", err)
+	}
+	c.recent = append(slices.Clip(kept), turn)
+	return nil
+}
+
+func (c *Conversation) write(turns []Turn) (err error) {
+	file, err := os.OpenFile(c.path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, file.Close()) }()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+
+	var lines bytes.Buffer
+	if info.Size() > 0 && !endsLine(file, info.Size()) {
+		lines.WriteByte('\n')
+	}
+	encoder := json.NewEncoder(&lines)
+	encoder.SetEscapeHTML(false)
+	for _, turn := range turns {
+		if err := encoder.Encode(turn); err != nil {
+			return err
+		}
+	}
+	if _, err := file.Write(lines.Bytes()); err != nil {
+		return err
+	}
+	if err := file.Sync(); err != nil || info.Size() > 0 {
+		return err
+	}
+	return syncFolders(c.folders)
+}
+
+// endsLine reports false for a file whose last line was torn by a power cut.
+func endsLine(file *os.File, size int64) bool {
+	var last [1]byte
+	_, err := file.ReadAt(last[:], size-1)
+	return err == nil && last[0] == '\n'
+}
+
+// fileStem is readable as PicoClaw's names are. The digest keeps apart keys that
+// read alike, or that differ only in a way the file system ignores.
+func fileStem(key string) string {
+	readable := strings.Map(func(r rune) rune {
+		if r == '-' || '0' <= r && r <= '9' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' {
+			return r
+		}
+		return '_'
+	}, key)
+	digest := sha256.Sum256([]byte(key))
+	return fmt.Sprintf("%.*s-%x", maxStemBytes, readable, digest[:12])
+}
+
+// foldersToSync returns dir, and each parent that gains an entry when dir is made.
+func foldersToSync(dir string) []string {
+	folders := []string{dir}
+	for dir != filepath.Dir(dir) {
+		if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+		dir = filepath.Dir(dir)
+		folders = append(folders, dir)
+	}
+	return folders
+}
+
+func syncFolders(folders []string) error {
+	if runtime.GOOS == "windows" { // it cannot sync a folder
+		return nil
+	}
+	for _, path := range folders {
+		folder, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(folder.Sync(), folder.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
+}

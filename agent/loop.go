@@ -1,0 +1,157 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"picoclaw-lite/agent/history"
+	"picoclaw-lite/agent/ollama"
+)
+
+const defaultMaxIterations = 20
+
+// loop is one agent at work: the task's own, or a subagent.
+type loop struct {
+	task     Task
+	subagent int // its number, or 0
+	journal  *journal
+	steps    []Step // this agent's part of the journal
+
+	tools  []Tool // those that are offered; no other can run
+	schema *jsonschema.Resolved
+	prompt *prompt
+
+	spawned []*spawned
+	running sync.WaitGroup
+}
+
+func newLoop(ctx context.Context, task Task, past []history.Turn, steps *journal) (*loop, error) {
+	l := &loop{task: task, journal: steps, tools: task.Tools}
+	l.task.MaxIterations = cmp.Or(task.MaxIterations, defaultMaxIterations)
+	info, err := task.Model.Describe(ctx, task.ModelName)
+	switch {
+	case err != nil:
+		return nil, err
+	case !info.Chat:
+		return nil, ollama.Errorf(ollama.Refused, "the model %s cannot chat: choose one that can", task.ModelName)
+	case !info.Tools && task.ToolsNamed && len(task.Tools) > 0:
+		return nil, ollama.NoToolSupport(task.ModelName)
+	case !info.Tools:
+		l.tools = nil
+	}
+	if len(task.OutputSchema) > 0 {
+		if l.schema, err = resolveSchema(task.OutputSchema); err != nil {
+			return nil, ollama.Errorf(ollama.Refused, "%v", err)
+		}
+	}
+	l.prompt = newPrompt(task, l.tools, past, info.Window)
+	return l, nil
+}
+
+// run takes steps until the agent has an answer.
+func (l *loop) run(ctx context.Context) (Step, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer l.running.Wait()
+	defer cancel()
+
+	l.steps = l.journal.of(l.subagent)
+	for !l.finished() {
+		if err := cmp.Or(stuck(l.steps, l.task.ModelName, l.task.MaxIterations), ctx.Err()); err != nil {
+			return Step{}, err
+		}
+		l.startSpawned(ctx)
+
+		var err error
+		switch pending := pendingCalls(l.steps); {
+		case len(pending) > 0:
+			err = l.use(ctx, pending[0])
+		case l.owedReports() > 0 && (endsInAnswer(l.steps) || isReport(l.steps[len(l.steps)-1])):
+			err = l.collect(ctx)
+		default:
+			err = l.ask(ctx)
+		}
+		if err != nil {
+			return Step{}, err
+		}
+	}
+	return l.steps[len(l.steps)-1], nil
+}
+
+func (l *loop) finished() bool { return endsInAnswer(l.steps) && l.owedReports() == 0 }
+
+// take adds a step to the journal.
+func (l *loop) take(ctx context.Context, step Step) error {
+	step.Subagent, step.Iteration = l.subagent, count(l.steps, isReply)
+	if isReply(step) {
+		step.Iteration++
+	}
+	l.steps = append(l.steps, step)
+	if l.subagent == 0 && isReply(step) && (l.finished() || stuck(l.steps, l.task.ModelName, l.task.MaxIterations) != nil) {
+		l.journal.addLast(step)
+		return nil
+	}
+	return l.journal.add(ctx, step)
+}
+
+// ask gets the model's next reply. When it has changed the prompt instead, it takes no step.
+func (l *loop) ask(ctx context.Context) error {
+	l.prompt.fit(l.steps)
+	request := l.request()
+	if l.prompt.hopeless() {
+		return l.prompt.tooLong(l.steps)
+	}
+	live := l.newStream()
+	if live.show != nil && l.schema == nil && l.owedReports() == 0 {
+		request.OnText = live.write
+	}
+
+	reply, err := l.task.Model.Chat(ctx, request)
+	if err != nil {
+		live.retract()
+		return l.adapt(ctx, err)
+	}
+	l.prompt.measure(request, reply)
+	step := l.judge(reply, request.Format != nil)
+	if l.prompt.crowded(reply) && l.prompt.shrink(l.steps) {
+		step.Calls, step.Feedback = nil, ""
+		step.Failed, step.Fault = true, "the context window filled up, so room was made"
+	}
+
+	err = l.take(ctx, step)
+	if l.finished() {
+		live.finish(step.Content)
+	} else {
+		live.retract()
+	}
+	return err
+}
+
+func (l *loop) request() ollama.Request {
+	request := l.prompt.request(l.steps)
+	request.Model, request.Temperature, request.Stop = l.task.ModelName, l.task.Temperature, l.task.Stop
+	// A format forbids tool calls, so it waits until the model has tried to answer.
+	if l.schema != nil && (len(l.tools) == 0 || slices.ContainsFunc(l.steps, askedForJSON)) {
+		request.Format = l.task.OutputSchema
+	}
+	return request
+}
+
+// adapt changes the prompt so that Ollama's refusal does not recur, or returns the error if it cannot.
+func (l *loop) adapt(ctx context.Context, err error) error {
+	switch kind := ollama.KindOf(err); {
+	case kind == ollama.TooLong && l.prompt.shrink(l.steps):
+		return nil
+	case kind == ollama.TooLong:
+		return l.prompt.tooLong(l.steps)
+	case kind == ollama.Refused && len(l.tools) > 0 && !l.task.ToolsNamed:
+		if info, failure := l.task.Model.Describe(ctx, l.task.ModelName); failure == nil && !info.Tools {
+			l.tools, l.prompt = nil, newPrompt(l.task, nil, l.prompt.past, info.Window)
+			return nil
+		}
+	}
+	return err
+}

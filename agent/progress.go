@@ -1,0 +1,80 @@
+package agent
+
+import (
+	"slices"
+
+	"picoclaw-lite/agent/ollama"
+)
+
+// What an agent does next follows from its steps alone, so resuming is no special case.
+
+const (
+	maxFaults     = 2 // useless replies in a row: one is retried
+	maxIdleRounds = 3 // rounds in a row in which every call was refused
+)
+
+func isReply(step Step) bool  { return step.Kind == ModelStep }
+func isResult(step Step) bool { return step.Kind == ToolStep }
+func isReport(step Step) bool { return step.Kind == ReportStep }
+func hasCalls(step Step) bool { return len(step.Calls) > 0 }
+
+func count(steps []Step, matches func(Step) bool) int {
+	n := 0
+	for _, step := range steps {
+		if matches(step) {
+			n++
+		}
+	}
+	return n
+}
+
+// lastRound returns the latest reply and what followed it.
+func lastRound(steps []Step) (reply Step, since []Step) {
+	for i, step := range slices.Backward(steps) {
+		if isReply(step) {
+			return step, steps[i+1:]
+		}
+	}
+	return Step{}, nil
+}
+
+// pendingCalls returns the calls of the latest reply that have no result yet.
+func pendingCalls(steps []Step) []ollama.Call {
+	reply, since := lastRound(steps)
+	return reply.Calls[min(count(since, isResult), len(reply.Calls)):]
+}
+
+func endsInAnswer(steps []Step) bool {
+	reply, since := lastRound(steps)
+	return isReply(reply) && len(since) == 0 && !hasCalls(reply) && !reply.Failed && reply.Feedback == ""
+}
+
+// stuck returns the error that ends an agent which is getting nowhere.
+func stuck(steps []Step, model string, maxRounds int) error {
+	faults, idleRounds := 0, 0
+	for _, step := range steps {
+		switch {
+		case step.Ran:
+			idleRounds = 0
+		case isReply(step) && !step.Failed:
+			faults = 0
+			if hasCalls(step) {
+				idleRounds++
+			}
+		case step.Feedback != "":
+			faults++
+		}
+	}
+	switch {
+	case faults >= maxFaults:
+		return ollama.Errorf(ollama.BadAnswer, "%s gave no usable reply in %d tries (%s): reword the request, or choose a larger model",
+			model, faults, steps[len(steps)-1].Fault)
+	case idleRounds >= maxIdleRounds && len(pendingCalls(steps)) == 0:
+		last := steps[len(steps)-1]
+		return ollama.Errorf(ollama.BadAnswer, "%s is going in circles: %d times in a row it asked only for calls that were refused, last %s (%s); reword the request, or choose a larger model",
+			model, idleRounds, last.Tool, last.Content)
+	case count(steps, hasCalls) > maxRounds:
+		return ollama.Errorf(ollama.BadAnswer, "%s still had no answer after %d rounds of tools: split the task, or raise agents.defaults.max_tool_iterations", model, maxRounds)
+	}
+	return nil
+}

@@ -1,0 +1,72 @@
+package agent
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"unicode"
+
+	"picoclaw-lite/agent/ollama"
+)
+
+const (
+	thinkOpen  = "<think>"
+	thinkClose = "</think>"
+
+	maxCallsPerReply = 32
+)
+
+// judge turns a reply into a step: calls to make, an answer, or a fault that the model is told of.
+// formatted says that the reply was made to follow the output schema.
+func (l *loop) judge(reply ollama.Reply, formatted bool) Step {
+	step := Step{
+		Kind: ModelStep, Content: withoutThinking(reply.Content), Calls: reply.Calls, CutOff: reply.CutOff,
+		Usage: reply.Usage, Duration: reply.Duration, PromptDuration: reply.PromptDuration, EvalDuration: reply.EvalDuration,
+	}
+	broken := false
+	if !hasCalls(step) && !formatted {
+		if step.Calls, broken = recoverCalls(step.Content, l.tools); hasCalls(step) {
+			step.Content = ""
+		}
+	}
+	empty := !hasCalls(step) && strings.TrimSpace(step.Content) == ""
+	thought := reply.Thought || step.Content != reply.Content
+	// Ollama swallows a call that it cannot parse or whose tool it does not know. Only the tokens show.
+	swallowed := empty && !thought && len(l.tools) > 0 && reply.Usage.CompletionTokens > 1
+
+	switch {
+	case step.CutOff && (hasCalls(step) || broken || swallowed):
+		return fault(step, "its tool call was cut off by max_tokens", "Your tool call was too long, and nothing was run. Make a shorter one.")
+	case broken || swallowed:
+		return fault(step, "its tool call was malformed or named an unknown tool",
+			"Your tool call was not valid, and nothing was run. "+available(l.tools)+" Make a short, valid call, or answer in words.")
+	case empty && thought:
+		return fault(step, "it only thought", "Give your answer now, without thinking first.")
+	case empty:
+		return fault(step, "it was empty", "Your reply was empty. Give your answer now.")
+	case len(step.Calls) > maxCallsPerReply:
+		return fault(step, "it made too many tool calls at once", fmt.Sprintf("Nothing was run. Make at most %d tool calls at once.", maxCallsPerReply))
+	case !hasCalls(step) && l.schema != nil && l.owedReports() == 0:
+		return l.judgeJSON(step, formatted)
+	}
+	return step
+}
+
+func fault(step Step, why, feedback string) Step {
+	step.Calls, step.Failed, step.Fault, step.Feedback = nil, true, why, feedback
+	return step
+}
+
+// withoutThinking drops thinking that has leaked into the content, with or without its opening tag.
+func withoutThinking(content string) string {
+	end := strings.LastIndex(content, thinkClose)
+	switch {
+	case end >= 0 && !json.Valid([]byte(content)): // in JSON, the tag is data
+		return trimStart(content[end+len(thinkClose):])
+	case strings.HasPrefix(trimStart(content), thinkOpen):
+		return ""
+	}
+	return content
+}
+
+func trimStart(text string) string { return strings.TrimLeftFunc(text, unicode.IsSpace) }

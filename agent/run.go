@@ -1,0 +1,99 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"picoclaw-lite/agent/history"
+	"picoclaw-lite/agent/ollama"
+)
+
+// Run carries out a task. A failure of the model is an *ollama.Error. Run does not
+// retry one of kind Down or Flaky: the caller runs the task again, with its Done steps.
+func Run(ctx context.Context, task Task) (Result, error) {
+	steps := &journal{record: task.Record, steps: slices.Clone(task.Done)}
+	if task.SessionKey == "" {
+		turn, err := takeTurn(ctx, task, nil, steps)
+		return steps.result(task, turn, err)
+	}
+
+	conversation, err := history.Open(ctx, task.SessionDir, task.SessionKey)
+	if err != nil {
+		return steps.result(task, history.Turn{}, err)
+	}
+	defer conversation.Close()
+	for _, turn := range conversation.Recent() {
+		if task.ID != "" && turn.CallID == task.ID {
+			return replay(task, turn, steps), nil
+		}
+	}
+	turn, err := takeTurn(ctx, task, conversation.Recent(), steps)
+	if err == nil {
+		err = conversation.Append(turn)
+	}
+	return steps.result(task, turn, err)
+}
+
+// Warm has Ollama load the model and read the part of the prompt that every such task starts with.
+func Warm(ctx context.Context, task Task) error {
+	task.Input, task.OutputSchema = []Message{{Role: ollama.User, Content: "Hi"}}, nil
+	l, err := newLoop(ctx, task, nil, &journal{})
+	if err != nil {
+		return err
+	}
+	request := l.request()
+	request.MaxTokens = 1
+	_, err = task.Model.Chat(ctx, request)
+	return err
+}
+
+func takeTurn(ctx context.Context, task Task, past []history.Turn, steps *journal) (history.Turn, error) {
+	l, err := newLoop(ctx, task, past, steps)
+	if err != nil {
+		return history.Turn{}, err
+	}
+	answer, err := l.run(ctx)
+	if err != nil {
+		return history.Turn{}, err
+	}
+	turn := l.prompt.turn(l.steps)
+	turn.CallID, turn.Time, turn.FinishReason = task.ID, task.Now, "stop"
+	if answer.CutOff {
+		turn.FinishReason = "length"
+	}
+	turn.Usage, turn.ToolsRun = steps.totals()
+	return turn, nil
+}
+
+// replay gives the result of a call that reached the history, but whose result was never committed.
+func replay(task Task, turn history.Turn, steps *journal) Result {
+	result := resultOf(task, turn)
+	last := Step{Kind: ModelStep, Iteration: count(steps.of(0), isReply) + 1, Content: result.Output, CutOff: turn.FinishReason == "length"}
+	recorded, _ := steps.totals()
+	last.Usage = Usage{
+		PromptTokens:     turn.Usage.PromptTokens - recorded.PromptTokens,
+		CompletionTokens: turn.Usage.CompletionTokens - recorded.CompletionTokens,
+		TotalTokens:      turn.Usage.TotalTokens - recorded.TotalTokens,
+	}
+	if !endsInAnswer(steps.of(0)) {
+		result.Last = []Step{last}
+	}
+	if task.OnText != nil {
+		task.OnText(result.Output)
+	}
+	return result
+}
+
+func resultOf(task Task, turn history.Turn) Result {
+	result := Result{
+		Output:       turn.Messages[len(turn.Messages)-1].Content,
+		FinishReason: turn.FinishReason,
+		Usage:        turn.Usage,
+		ToolsRun:     turn.ToolsRun,
+	}
+	if len(task.OutputSchema) > 0 {
+		result.OutputJSON = json.RawMessage(result.Output)
+	}
+	return result
+}

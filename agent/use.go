@@ -1,0 +1,143 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"picoclaw-lite/agent/ollama"
+)
+
+const outcomeUnknown = "this call was interrupted, and its outcome is unknown: it may or may not have taken effect. It will not be run again"
+
+// use answers one call of the model, by running the tool or by saying why not.
+func (l *loop) use(ctx context.Context, call ollama.Call) error {
+	if last := l.steps[len(l.steps)-1]; last.Kind == StartStep {
+		last.Kind, last.Content = ToolStep, outcomeUnknown
+		last.Ran, last.Failed, last.Unknown = true, true, true
+		return l.take(ctx, last)
+	} else if isReply(last) {
+		l.announce(last)
+	}
+
+	tool, arguments, err := l.admit(call)
+	if err != nil {
+		return l.take(ctx, Step{Kind: ToolStep, Tool: call.Name, Arguments: call.Arguments, Failed: true, Content: clip(err.Error(), 2*minResultBytes)})
+	}
+	step := Step{Kind: StartStep, Tool: tool.Name, Arguments: arguments, SideEffects: tool.SideEffects}
+	use := Use{Arguments: arguments, Budget: l.prompt.budget(l.steps)}
+	began := time.Now()
+
+	var outcome outcome
+	if tool.delegation != none {
+		outcome, err = l.delegate(ctx, tool.delegation, arguments)
+	} else {
+		outcome, err = l.call(ctx, tool, use, step)
+	}
+	if err != nil {
+		return err
+	}
+	step.Kind, step.Ran, step.Duration = ToolStep, true, time.Since(began)
+	step.Content, step.Failed = clip(cmp.Or(outcome.text, "(no output)"), use.Budget), outcome.failed
+	return l.take(ctx, step)
+}
+
+// outcome is what the model is told of a tool that ran.
+type outcome struct {
+	text   string
+	failed bool
+}
+
+// call runs a tool. Its error means that the run cannot go on.
+func (l *loop) call(ctx context.Context, tool Tool, use Use, start Step) (outcome, error) {
+	if tool.SideEffects {
+		if err := l.take(ctx, start); err != nil {
+			return outcome{}, err
+		}
+	}
+	text, err := guarded(ctx, tool, use)
+	switch {
+	case err == nil:
+		return outcome{text: text}, nil
+	case ctx.Err() != nil: // it was cut off, which is not its result
+		return outcome{}, ctx.Err()
+	}
+	return outcome{text: paragraphs(err.Error(), text), failed: true}, nil
+}
+
+func guarded(ctx context.Context, tool Tool, use Use) (text string, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the tool %s crashed: %v", tool.Name, cause)
+		}
+	}()
+	return tool.Run(ctx, use)
+}
+
+func (l *loop) announce(reply Step) {
+	var names []string
+	for _, call := range reply.Calls {
+		if _, _, err := l.admit(call); err == nil {
+			names = append(names, call.Name)
+		}
+	}
+	if l.task.OnTool != nil && len(names) > 0 {
+		l.task.OnTool(reply.Iteration, names)
+	}
+}
+
+// admit decides whether a call may run. Its error is for the model.
+func (l *loop) admit(call ollama.Call) (Tool, json.RawMessage, error) {
+	tool, offered := find(l.tools, call.Name)
+	if !offered {
+		return Tool{}, nil, fmt.Errorf("the tool %q is not available. %s", call.Name, available(l.tools))
+	}
+	arguments, err := checkArguments(tool, call.Arguments)
+	switch {
+	case err != nil:
+	case l.repeats(tool, arguments):
+		err = errors.New("you already made this call, and its result is above. It was not run again. Use that result")
+	case tool.delegation != none && len(l.delegations()) >= maxSubagents:
+		err = fmt.Errorf("there can be only %d helpers. Do the rest yourself", maxSubagents)
+	}
+	return tool, arguments, err
+}
+
+// repeats reports a call that has been made already. It may be made again once something
+// has changed, unless that would repeat a side effect.
+func (l *loop) repeats(tool Tool, arguments json.RawMessage) bool {
+	changed := false
+	for _, step := range slices.Backward(l.steps) {
+		tookEffect := step.Ran && step.SideEffects && (!step.Failed || step.Unknown)
+		if step.Ran && step.Tool == tool.Name && sameArguments(step.Arguments, arguments) {
+			return tookEffect || !changed
+		}
+		changed = changed || tookEffect || isReport(step)
+	}
+	return false
+}
+
+func find(tools []Tool, name string) (Tool, bool) {
+	i := slices.IndexFunc(tools, func(tool Tool) bool { return tool.Name == name })
+	if i < 0 {
+		return Tool{}, false
+	}
+	return tools[i], true
+}
+
+// available tells the model which tools it has.
+func available(tools []Tool) string {
+	if len(tools) == 0 {
+		return "You have no tools."
+	}
+	names := make([]string, len(tools))
+	for i, tool := range tools {
+		names[i] = tool.Name
+	}
+	return "Your tools are: " + strings.Join(names, ", ") + "."
+}
