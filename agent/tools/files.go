@@ -1,0 +1,103 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"picoclaw-lite/agent"
+	"picoclaw-lite/agent/workspace"
+)
+
+type fileTools struct {
+	files    workspace.Files
+	changing *sync.Mutex
+}
+
+// fileArgs holds the arguments of all five tools; each declares those that it takes.
+type fileArgs struct {
+	Path    string `json:"path"`
+	Offset  int64  `json:"offset"`
+	Length  int    `json:"length"`
+	Content string `json:"content"`
+	OldText string `json:"old_text"`
+	NewText string `json:"new_text"`
+}
+
+func (t fileTools) read() agent.Tool {
+	return agent.Tool{
+		Name:        "read_file",
+		Description: "Read a text file. offset and length are in bytes.",
+		Params:      []agent.Param{required("path"), optional("offset", agent.Integer), optional("length", agent.Integer)},
+		Run: agent.Typed(func(_ context.Context, args fileArgs, budget int) (string, error) {
+			content, err := t.files.Open(args.Path)
+			if err != nil {
+				return "", err
+			}
+			defer content.Close()
+			return page(content, args.Offset, args.Length, budget)
+		}),
+	}
+}
+
+func (t fileTools) list() agent.Tool {
+	return agent.Tool{
+		Name:        "list_dir",
+		Description: "List a folder. The workspace is path '.'",
+		Params:      []agent.Param{required("path"), optional("offset", agent.Integer)},
+		Run: agent.Typed(func(_ context.Context, args fileArgs, budget int) (string, error) {
+			names, err := t.files.List(args.Path)
+			if err != nil {
+				return "", err
+			}
+			return page(strings.NewReader(strings.Join(names, "\n")), args.Offset, 0, budget)
+		}),
+	}
+}
+
+func (t fileTools) write() agent.Tool {
+	return t.change("write_file", "Create a file, or replace all of its content.",
+		[]agent.Param{required("path"), required("content")},
+		func(args fileArgs) (string, error) {
+			return fmt.Sprintf("Wrote %d bytes to %s.", len(args.Content), args.Path), t.files.Write(args.Path, args.Content)
+		})
+}
+
+func (t fileTools) edit() agent.Tool {
+	return t.change("edit_file", "Replace old_text, which must occur once in the file, with new_text.",
+		[]agent.Param{required("path"), required("old_text"), required("new_text")},
+		func(args fileArgs) (string, error) {
+			if args.OldText == "" {
+				return "", errors.New("old_text is empty; give the text to replace")
+			}
+			return fmt.Sprintf("Edited %s.", args.Path), t.files.Edit(args.Path, args.OldText, args.NewText)
+		})
+}
+
+func (t fileTools) append() agent.Tool {
+	return t.change("append_file", "Add to the end of a file. To remember a fact, add it to memory/MEMORY.md.",
+		[]agent.Param{required("path"), required("content")},
+		func(args fileArgs) (string, error) {
+			return fmt.Sprintf("Added %d bytes to %s.", len(args.Content), args.Path), t.files.Append(args.Path, args.Content)
+		})
+}
+
+func (t fileTools) change(name, description string, params []agent.Param, apply func(fileArgs) (string, error)) agent.Tool {
+	return agent.Tool{
+		Name:        name,
+		Description: description,
+		Params:      params,
+		SideEffects: true,
+		Run: agent.Typed(func(_ context.Context, args fileArgs, _ int) (string, error) {
+			t.changing.Lock()
+			defer t.changing.Unlock()
+			done, err := apply(args)
+			if err != nil {
+				return "", err
+			}
+			return done, nil
+		}),
+	}
+}

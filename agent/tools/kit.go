@@ -1,0 +1,140 @@
+package tools
+
+import (
+	"context"
+	"net/http"
+	"sync"
+
+	"picoclaw-lite/agent"
+	"picoclaw-lite/agent/skills"
+	"picoclaw-lite/agent/tools/hardware"
+	"picoclaw-lite/agent/tools/mcp"
+	"picoclaw-lite/agent/workspace"
+)
+
+// Deps is what the tools need from the program around them.
+type Deps struct {
+	// Fetch serves web_fetch. It must apply the outbound guard to every dial, since it follows redirects.
+	Fetch *http.Client
+	// Configured serves the addresses that the operator chose: the search engine, the registry, MCP servers.
+	Configured *http.Client
+	Version    string
+}
+
+// Kit makes the tools for each call. It is safe for concurrent use.
+type Kit struct {
+	settings Settings
+	deps     Deps
+	servers  *mcp.Pool
+	// Calls share memory files and schedules, and a change to either reads before it writes.
+	changingFiles, addingJob sync.Mutex
+}
+
+// Scope is what one call may use.
+type Scope struct {
+	Workspace *workspace.Workspace
+	Allow     []string // nil allows every tool that is on, and an empty list none
+	Off       []string // switched off by a stack
+	Skills    []string // nil allows every skill, and an empty list none
+	Escalate  bool     // somebody receives escalations; escalate is then offered whatever Allow says
+	Messages  bool     // somebody receives the message tool's messages
+	Schedules Schedules
+}
+
+// New does no I/O.
+func New(settings Settings, deps Deps) *Kit {
+	return &Kit{settings: settings, deps: deps, servers: mcp.New(settings.MCP, deps.Configured, deps.Version)}
+}
+
+// Close ends the MCP servers.
+func (k *Kit) Close() { k.servers.Close() }
+
+// For returns the tools that are on, allowed and able to work, always in the same order.
+func (k *Kit) For(ctx context.Context, scope Scope) ([]agent.Tool, error) {
+	names := k.permitted(scope)
+	var offered []agent.Tool
+	for _, name := range names {
+		if name == "mcp" {
+			served, err := k.servers.Tools(ctx)
+			if err != nil {
+				return nil, err
+			}
+			offered = append(offered, served...)
+		} else if tool, ok := k.builtIn(name, scope, lists(names, "exec")); ok {
+			offered = append(offered, tool)
+		}
+	}
+	return offered, nil
+}
+
+func (k *Kit) permitted(scope Scope) []string {
+	var names []string
+	settings := k.settings.Narrow(scope.Off)
+	for _, tool := range settings.switches() {
+		if *tool.enabled && (scope.Allow == nil || lists(scope.Allow, tool.name) || tool.name == "escalate") {
+			names = append(names, tool.name)
+		}
+	}
+	return names
+}
+
+// builtIn reports false for a tool that cannot work in this scope.
+func (k *Kit) builtIn(name string, scope Scope, canExec bool) (agent.Tool, bool) {
+	available := scope.Workspace.Skills(scope.Skills)
+	files := fileTools{files: scope.Workspace.Files(available), changing: &k.changingFiles}
+	registry := k.settings.Skills.Registry(k.deps.Configured)
+	switch name {
+	case "read_file":
+		return files.read(), true
+	case "write_file":
+		return files.write(), true
+	case "edit_file":
+		return files.edit(), true
+	case "append_file":
+		return files.append(), true
+	case "list_dir":
+		return files.list(), true
+	case "exec":
+		return execTool(k.settings.Exec, scope.Workspace, available), true
+	case "spawn":
+		return agent.Spawn(), true
+	case "cron":
+		return scheduler{scope.Schedules, k.settings.Cron.MaxJobs, &k.addingJob}.tool(), scope.Schedules != nil
+	case "web":
+		return searcher{k.settings.Web, k.deps.Configured}.tool(), k.settings.Web.SearXNGURL != "" || k.settings.Web.BraveAPIKey != ""
+	case "web_fetch":
+		return fetcher{k.settings.WebFetch, k.deps.Fetch}.tool(), k.deps.Fetch != nil
+	case "skills":
+		return readSkillTool(available, canExec), len(available) > 0
+	case "find_skills":
+		return findSkillsTool(registry), registry.URL != ""
+	case "install_skill":
+		return installSkillTool(registry, scope.Workspace), registry.URL != ""
+	case "subagent":
+		return agent.Subagent(), true
+	case "message":
+		return messageTool(), scope.Messages
+	case "escalate":
+		return escalateTool(), scope.Escalate
+	case "i2c":
+		return hardware.I2C(k.settings.I2C)
+	case "spi":
+		return hardware.SPI(k.settings.SPI)
+	}
+	return agent.Tool{}, false
+}
+
+// Registry returns the configured skill registry. Without a URL its methods name the setting.
+func (s SkillsSettings) Registry(client *http.Client) skills.Registry {
+	return skills.Registry{URL: s.RegistryURL, Token: s.RegistryToken, Client: client}
+}
+
+// Most parameters explain themselves, and every byte of a description is read before every new prefix.
+
+func required(name string) agent.Param {
+	return agent.Param{Name: name, Type: agent.String, Required: true}
+}
+
+func optional(name string, kind agent.Type) agent.Param {
+	return agent.Param{Name: name, Type: kind}
+}

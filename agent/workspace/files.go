@@ -1,0 +1,234 @@
+package workspace
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"picoclaw-lite/agent/skills"
+	"picoclaw-lite/agent/workspace/userfile"
+)
+
+const (
+	maxWholeBytes = 2 << 20 // a file that is edited or decoded is held in memory
+	maxEntries    = 100_000
+	headBytes     = 4096 // enough to tell how a file was saved
+)
+
+// Files is the workspace as file tools see it. Paths are the model's, and errors name no others.
+type Files struct {
+	workspace *Workspace
+	skills    []skills.Skill
+}
+
+// Files also shows the given skills, read-only, as skills/NAME, wherever they are installed.
+func (w *Workspace) Files(shown []skills.Skill) Files { return Files{workspace: w, skills: shown} }
+
+// Content is an open file: decoded if it is text of a modest size, otherwise its bytes as they are.
+type Content struct {
+	*io.SectionReader
+	io.Closer
+}
+
+// Open opens an ordinary file for reading.
+func (f Files) Open(path string) (_ Content, err error) {
+	defer explain("read", path, &err)
+	found, err := f.locate(path, reading)
+	if err != nil {
+		return Content{}, err
+	}
+	file, size, err := found.openRegular(userfile.ReadFlags)
+	if err != nil {
+		return Content{}, err
+	}
+	if saved, err := userfile.Bytes(file, maxWholeBytes); err == nil {
+		if text, err := userfile.Text(saved); err == nil {
+			return Content{io.NewSectionReader(strings.NewReader(text), 0, int64(len(text))), file}, nil
+		}
+	}
+	return Content{io.NewSectionReader(file, 0, size), file}, nil
+}
+
+// Write creates or replaces a file atomically, and makes the folders above it.
+func (f Files) Write(path, text string) (err error) {
+	defer explain("write", path, &err)
+	found, err := f.locate(path, writing)
+	if err != nil {
+		return err
+	}
+	return found.replace([]byte(text))
+}
+
+// Edit replaces the one occurrence of before, atomically, and keeps the file's encoding and line ends.
+func (f Files) Edit(path, before, after string) (err error) {
+	defer explain("edit", path, &err)
+	found, err := f.locate(path, writing)
+	if err != nil {
+		return err
+	}
+	file, _, err := found.openRegular(userfile.ReadFlags)
+	if err != nil {
+		return err
+	}
+	saved, err := userfile.Bytes(file, maxWholeBytes)
+	file.Close() // Windows does not replace an open file
+	if err != nil {
+		return err
+	}
+	if saved, err = userfile.Edit(saved, before, after); err != nil {
+		return err
+	}
+	return found.replace(saved)
+}
+
+// Append adds text in place, so that a long log is not rewritten, in the file's encoding and line ends.
+// In memory/, where each addition is a note of its own, it starts a new line.
+func (f Files) Append(path, text string) (err error) {
+	defer explain("append to", path, &err)
+	found, err := f.locate(path, writing)
+	if err != nil {
+		return err
+	}
+	file, size, err := found.openRegular(os.O_RDWR | os.O_APPEND)
+	if errors.Is(err, fs.ErrNotExist) {
+		return found.replace([]byte(text))
+	}
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return appendText(file, size, text, statAll(f.workspace.options.MemoryDir).holds(found.path()))
+}
+
+func appendText(file *os.File, size int64, text string, onNewLine bool) error {
+	head, end := make([]byte, min(size, headBytes)), make([]byte, min(size, 2))
+	_, headErr := file.ReadAt(head, 0)
+	_, endErr := file.ReadAt(end, size-int64(len(end)))
+	if err := errors.Join(headErr, endErr); err != nil {
+		return err
+	}
+	if onNewLine && size > 0 && !slices.Contains(end, '\n') && !strings.HasPrefix(text, "\n") {
+		text = "\n" + text
+	}
+	addition, err := userfile.Like(head, text)
+	if err != nil {
+		return err
+	}
+	if _, err := file.Write(addition); err != nil {
+		_ = file.Truncate(size) // a full disk leaves no half of it
+		return err
+	}
+	return file.Sync()
+}
+
+// List returns the sorted names in a folder that tools can reach, a folder's with a slash at its end.
+func (f Files) List(path string) (_ []string, err error) {
+	defer explain("list", path, &err)
+	found, err := f.locate(path, reading)
+	if err != nil {
+		return nil, err
+	}
+	names, always := f.standIns(path)
+	entries, err := found.entries()
+	if err != nil && !(always && errors.Is(err, fs.ErrNotExist)) {
+		return nil, err
+	}
+	guard, err := f.workspace.guard()
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		switch {
+		case found.root == guard.dir && guard.accessTo(filepath.Join(found.path(), entry.Name())) == nothing:
+		case entry.IsDir():
+			names = append(names, entry.Name()+"/")
+		default:
+			names = append(names, entry.Name())
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
+}
+
+// standIns returns the names that a folder shows though they lie elsewhere, and whether it counts as existing before it is made.
+func (f Files) standIns(path string) (names []string, always bool) {
+	switch name, _ := f.relative(path); {
+	case name == ".":
+		if len(statAll(f.workspace.options.MemoryDir)) > 0 {
+			names = append(names, memoryName+"/")
+		}
+		if len(f.skills) > 0 {
+			names = append(names, skillsName+"/")
+		}
+		return names, true
+	case sameName(name, skillsName):
+		for _, skill := range f.skills {
+			names = append(names, skill.Name+"/")
+		}
+		return names, true
+	default:
+		return nil, sameName(name, memoryName)
+	}
+}
+
+func (l location) entries() ([]fs.DirEntry, error) {
+	dir, err := l.open(userfile.ReadFlags)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	entries, err := dir.ReadDir(maxEntries + 1)
+	switch {
+	case len(entries) > maxEntries:
+		return nil, fmt.Errorf("it has more than the limit of %d entries", maxEntries)
+	case errors.Is(err, io.EOF):
+		return nil, nil
+	}
+	return entries, err
+}
+
+func (l location) openRegular(flags int) (file *os.File, size int64, err error) {
+	if file, err = l.open(flags); err != nil {
+		return nil, 0, err
+	}
+	info, err := file.Stat()
+	if err == nil && info.IsDir() {
+		err = syscall.EISDIR
+	}
+	if err != nil {
+		file.Close()
+		return nil, 0, err
+	}
+	return file, info.Size(), nil
+}
+
+func (l location) replace(data []byte) error {
+	// A rename asks no permission of the file, so ask here: its owner may have made it read-only.
+	if file, _, err := l.openRegular(os.O_WRONLY); err == nil {
+		file.Close()
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if l.name == "." {
+		return syscall.EISDIR
+	}
+	dir, err := l.openParent(true)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return userfile.ReplaceIn(dir, filepath.Base(l.name), data, filePerm)
+}
+
+// explain puts the model's own path into an error, in place of the machine's.
+func explain(action, path string, err *error) {
+	if *err != nil {
+		*err = &fs.PathError{Op: "cannot " + action, Path: fmt.Sprintf("%.200q", path), Err: cause(*err)}
+	}
+}

@@ -1,0 +1,67 @@
+package workspace
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+const (
+	longTermName     = "MEMORY.md"
+	maxLongTermBytes = 3000
+	maxDayBytes      = 600
+	rememberedDays   = 3
+)
+
+// Memory returns memory/MEMORY.md and the notes of the last three days. Of a long file it keeps the end, and says so.
+// The model writes these files, so one that cannot be read gets a remark and does not fail the call.
+func (w *Workspace) Memory(now time.Time) string {
+	if _, err := os.Lstat(w.options.MemoryDir); errors.Is(err, fs.ErrNotExist) {
+		return ""
+	}
+	text := w.recall(longTermName, maxLongTermBytes)
+	for ago := rememberedDays - 1; ago >= 0; ago-- {
+		text += w.recall(now.AddDate(0, 0, -ago).Format("200601/20060102.md"), maxDayBytes)
+	}
+	return strings.TrimSpace(text)
+}
+
+func (w *Workspace) recall(name string, limit int64) string {
+	if _, err := os.Lstat(filepath.Join(w.options.MemoryDir, name)); err != nil {
+		return ""
+	}
+	path := memoryName + "/" + name
+	text, cut, err := w.Files(nil).tail(path, limit)
+	switch {
+	case err != nil:
+		return fmt.Sprintf("%s cannot be read: %v\n\n", path, cause(err))
+	case text == "":
+		return ""
+	case cut:
+		return fmt.Sprintf("%s (only its end; read the file for the rest):\n%s\n\n", path, text)
+	}
+	return fmt.Sprintf("%s:\n%s\n\n", path, text)
+}
+
+// tail returns the last limit bytes of a file, from the start of a line where there is one.
+func (f Files) tail(path string, limit int64) (text string, cut bool, err error) {
+	content, err := f.Open(path)
+	if err != nil {
+		return "", false, err
+	}
+	defer content.Close()
+	start := max(0, content.Size()-limit)
+	end := make([]byte, content.Size()-start)
+	if n, err := content.ReadAt(end, start); n < len(end) {
+		return "", false, err
+	}
+	text = strings.TrimSpace(strings.ToValidUTF8(string(end), ""))
+	if _, rest, ok := strings.Cut(text, "\n"); ok && start > 0 {
+		text = rest
+	}
+	return text, start > 0, nil
+}
