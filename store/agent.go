@@ -12,6 +12,9 @@ const MainAgent = "main"
 
 const maxModelLength = 255
 
+// ErrForeignAgent refuses another tenant's agent.
+var ErrForeignAgent = Errorf(Forbidden, "agent_id names another tenant's agent: use one of yours, from GET /v1/agents")
+
 // Agent is a model with instructions, tools and a workspace.
 type Agent struct {
 	ID       string `json:"id"`
@@ -124,7 +127,7 @@ func listAgents(db *statements, tenantID string) ([]Agent, error) {
 	return all(db, scanAgent, selectAgent+` WHERE tenant_id = ? ORDER BY seq`, tenantID)
 }
 
-// FindAgent returns a tenant's agent by id or name. Another tenant's id is Forbidden.
+// FindAgent returns a tenant's agent by id or name. Another tenant's id gives ErrForeignAgent.
 func (s *Store) FindAgent(tenantID, ref string) (Agent, error) {
 	return findAgent(s.reader, tenantID, ref)
 }
@@ -133,7 +136,7 @@ func findAgent(db *statements, tenantID, ref string) (Agent, error) {
 	if id, ok := asID(ref); ok {
 		agent, err := scanAgent(db.row(selectAgent+` WHERE id = ?`, id))
 		if err == nil && agent.TenantID != tenantID {
-			return Agent{}, Errorf(Forbidden, "agent %s belongs to another tenant: use one of yours, from GET /v1/agents", id)
+			return Agent{}, ErrForeignAgent
 		}
 		return agent, orNotFound(err, "agent %s does not exist: choose one from `picoclaw-lite agents list`, and set it with `webhooks update --agent`", id)
 	}

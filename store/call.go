@@ -1,7 +1,10 @@
 package store
 
 import (
+	"cmp"
+	"database/sql"
 	"encoding/json"
+	"errors"
 	"strings"
 	"time"
 )
@@ -71,6 +74,24 @@ type Turn struct {
 // UserInput is the input of a call that has one message.
 func UserInput(text string) []Turn { return []Turn{{Role: "user", Content: text}} }
 
+// CleanTurns checks the roles of the messages in a field, and leaves out the empty messages.
+func CleanTurns(field string, turns []Turn) ([]Turn, error) {
+	var kept []Turn
+	for i, turn := range turns {
+		switch turn.Role = cmp.Or(strings.ToLower(strings.TrimSpace(turn.Role)), "user"); turn.Role {
+		case "developer":
+			turn.Role = "system"
+		case "system", "user", "assistant":
+		default:
+			return nil, Errorf(Invalid, "%s[%d].role is %.40q: use system, user or assistant", field, i, turn.Role)
+		}
+		if strings.TrimSpace(turn.Content) != "" {
+			kept = append(kept, turn)
+		}
+	}
+	return kept, nil
+}
+
 // Job is what a call asks for, apart from its input.
 type Job struct {
 	Session      string          `json:"session_key,omitempty"`
@@ -131,8 +152,10 @@ type Call struct {
 	// Lane is shared by calls that are cheap to run one after another. Conversation is shared by calls that must be.
 	Lane, Conversation string
 	// Strikes counts the crashes and broken replies that the current step has met.
-	Strikes        int
-	CallbackURL    string
+	Strikes     int
+	CallbackURL string
+	// DeliveryID is the id that the delivery of the result has, or will have.
+	DeliveryID     string
 	IdempotencyKey string
 	// Preview is the start of the last message, on one line.
 	Preview string
@@ -144,7 +167,8 @@ type Call struct {
 
 const (
 	callColumns = `c.seq, c.id, c.tenant_id, c.webhook_id, c.agent_id, c.entrance, c.mode, c.status, c.task_id, c.lane,
-		c.conversation, c.strikes, r.callback_url, r.idempotency_key, r.preview, r.job, c.result, c.created_at, c.started_at, c.completed_at`
+		c.conversation, c.strikes, r.callback_url, r.delivery_id, r.idempotency_key, r.preview, r.job, c.result,
+		c.created_at, c.started_at, c.completed_at`
 	// CROSS JOIN is how SQLite is told which table leads.
 	fromCalls  = ` FROM calls c CROSS JOIN requests r ON r.call_seq = c.seq`
 	selectCall = `SELECT ` + callColumns + fromCalls
@@ -153,8 +177,8 @@ const (
 func (c *Call) fields() []any {
 	return []any{
 		&c.Seq, &c.ID, &c.TenantID, &c.WebhookID, &c.AgentID, (*string)(&c.Entrance), (*string)(&c.Mode), (*string)(&c.Status), &c.TaskID,
-		&c.Lane, &c.Conversation, &c.Strikes, &c.CallbackURL, &c.IdempotencyKey, &c.Preview, asJSON{&c.Job}, asJSON{&c.Result},
-		millis{&c.CreatedAt}, millis{&c.StartedAt}, millis{&c.CompletedAt},
+		&c.Lane, &c.Conversation, &c.Strikes, &c.CallbackURL, &c.DeliveryID, &c.IdempotencyKey, &c.Preview,
+		asJSON{&c.Job}, asJSON{&c.Result}, millis{&c.CreatedAt}, millis{&c.StartedAt}, millis{&c.CompletedAt},
 	}
 }
 
@@ -172,7 +196,15 @@ func findCall(db *statements, tenantID, ref string) (Call, error) {
 		query, key = selectCall+` WHERE c.id = ? AND c.tenant_id = ?`, id
 	}
 	call, err := scanCall(db.row(query, key, tenantID))
-	return call, orNotFound(err, "no call has the id %.80q: it may have been pruned; `picoclaw-lite calls list` shows what is kept", ref)
+	if errors.Is(err, sql.ErrNoRows) {
+		return call, NoSuchCall(ref)
+	}
+	return call, explain(err)
+}
+
+// NoSuchCall is the error for a call that does not exist, or that the asker may not know of.
+func NoSuchCall(ref string) error {
+	return Errorf(NotFound, "no call has the id %.80q: it may have been pruned; `picoclaw-lite calls list` shows what is kept", ref)
 }
 
 // Input returns the messages that a call was given.

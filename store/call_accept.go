@@ -84,7 +84,7 @@ func prepareCall(n NewCall) (p preparedCall, err error) {
 	p = preparedCall{
 		call: Call{
 			ID: newID(), TenantID: n.TenantID, WebhookID: n.WebhookID, AgentID: n.AgentID, Entrance: n.Entrance, Mode: n.Mode,
-			Status: Queued, Lane: n.Lane, Conversation: n.conversation(), CallbackURL: n.CallbackURL,
+			Status: Queued, Lane: n.Lane, Conversation: n.conversation(), CallbackURL: n.CallbackURL, DeliveryID: newID(),
 			IdempotencyKey: n.IdempotencyKey, Preview: preview(n.Input[len(n.Input)-1].Content), Job: n.Job,
 		},
 		bodyHash: hex.EncodeToString(hash[:]), job: string(job), input: string(input), meta: cmp.Or(string(n.Meta), "{}"),
@@ -182,7 +182,8 @@ func (p preparedCall) insert(tx *tx) (c Call, err error) {
 	if err != nil {
 		return c, err
 	}
-	err = tx.exec(`INSERT INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?)`, c.Seq, c.CallbackURL, c.IdempotencyKey, p.bodyHash, c.Preview, p.job, p.input, p.meta)
+	err = tx.exec(`INSERT INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		c.Seq, c.CallbackURL, c.DeliveryID, c.IdempotencyKey, p.bodyHash, c.Preview, p.job, p.input, p.meta)
 	if err != nil || p.key == "" {
 		return c, err
 	}

@@ -27,6 +27,7 @@ func (s *Store) Start(call *Call) error {
 	if call.Status == Running {
 		call.Strikes++
 	}
+	call.Status = Running
 	return s.writer.note(func(tx *tx) error {
 		if call.StartedAt.IsZero() {
 			call.StartedAt = tx.now

@@ -13,6 +13,8 @@ type Due struct {
 	Thread string
 	// Wait is the time left until the next attempt.
 	Wait time.Duration
+	// Forced says that the delivery was asked for now, whatever wait it had before.
+	Forced bool
 }
 
 // Thread names the callbacks that should arrive in order with this call's.
@@ -23,13 +25,13 @@ func queueDelivery(tx *tx, call Call, escalation *Escalation) ([]Due, error) {
 	if call.CallbackURL == "" {
 		return nil, nil
 	}
-	kind := "final"
+	id, kind := call.DeliveryID, "final"
 	if escalation != nil {
-		kind = "escalation"
+		id, kind = newID(), "escalation"
 	}
 	seq, err := tx.insert(`INSERT INTO deliveries (id, call_seq, tenant_id, webhook_id, kind, escalation, status, created_at, updated_at, next_attempt_at)
 		VALUES (?, ?, ?, ?, ?, ?, 'pending', ?7, ?7, ?7)`,
-		newID(), call.Seq, call.TenantID, call.WebhookID, kind, asJSON{escalation}, tx.now.UnixMilli())
+		id, call.Seq, call.TenantID, call.WebhookID, kind, asJSON{escalation}, tx.now.UnixMilli())
 	return []Due{{Seq: seq, Receiver: Origin(call.CallbackURL), Thread: call.Thread()}}, err
 }
 
@@ -44,7 +46,7 @@ func (s *Store) PendingDeliveries() ([]Due, error) {
 		if !now.Before(d.UpdatedAt) {
 			wait = max(0, d.NextAttemptAt.Sub(now))
 		}
-		return Due{Seq: d.Seq, Receiver: d.Receiver, Thread: call.Thread(), Wait: wait}, err
+		return Due{Seq: d.Seq, Receiver: d.Receiver, Thread: call.Thread(), Wait: wait, Forced: d.NextAttemptAt.Equal(d.UpdatedAt)}, err
 	}
 	due, err := all(s.reader, scan, `SELECT `+deliveryColumns+`, c.id, c.conversation`+fromDeliveries+
 		` WHERE d.status = 'pending' AND d.status <> 'done' ORDER BY d.seq`)

@@ -19,6 +19,15 @@ type Page[T any] struct {
 	Paging
 }
 
+// MapPage shows each item of a page in another shape.
+func MapPage[From, To any](from Page[From], convert func(From) (To, error)) (to Page[To], err error) {
+	to = Page[To]{Items: make([]To, len(from.Items)), Total: from.Total, Paging: from.Paging}
+	for i := 0; i < len(from.Items) && err == nil; i++ {
+		to.Items[i], err = convert(from.Items[i])
+	}
+	return to, err
+}
+
 func (p Paging) clamped() Paging {
 	if p.Limit <= 0 {
 		p.Limit = DefaultLimit

@@ -73,14 +73,21 @@ func (s *Store) changeProfile(p *Profile, change ProfileChange) error {
 	return nil
 }
 
-// Allowlist tidies names as people type them. "none" alone is the empty list, and "default" alone is nil.
-func Allowlist(typed []string) []string {
+// Names tidies a list of tools or skills as people type it. The result is sorted, and never nil.
+func Names(typed []string) []string {
 	names := []string{}
 	for _, name := range typed {
-		if name = strings.ToLower(strings.TrimSpace(name)); name != "" && !slices.Contains(names, name) {
+		if name = strings.ToLower(strings.TrimSpace(name)); name != "" {
 			names = append(names, name)
 		}
 	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Allowlist is Names for an admin: "none" alone is the empty list, and "default" alone is nil.
+func Allowlist(typed []string) []string {
+	names := Names(typed)
 	switch {
 	case slices.Equal(names, []string{"none"}):
 		return []string{}

@@ -106,8 +106,11 @@ func (s *Store) changeWebhook(tx *tx, w *Webhook, change WebhookChange) (err err
 	}
 	set(&w.AgentID, change.Agent)
 	agent, err := findAgent(tx.statements, w.TenantID, w.AgentID)
+	if code := CodeOf(err); code == Invalid || code == NotFound {
+		return Errorf(code, "agent_id: %v", err)
+	}
 	if err != nil {
-		return Errorf(CodeOf(err), "agent_id: %v", err)
+		return err
 	}
 	w.AgentID = agent.ID
 	return agent.checkChoice(w.Profile)

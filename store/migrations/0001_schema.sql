@@ -42,23 +42,23 @@ CREATE TABLE webhooks (
 
 -- Order is by seq, never by time: the clock may jump.
 CREATE TABLE calls (
-    seq               INTEGER PRIMARY KEY,
-    id                TEXT NOT NULL UNIQUE,
-    tenant_id         TEXT NOT NULL,
-    webhook_id        TEXT NOT NULL, -- '' without a webhook
-    agent_id          TEXT NOT NULL,
-    entrance          TEXT NOT NULL,
-    mode              TEXT NOT NULL,
-    status            TEXT NOT NULL CHECK (status IN ('queued', 'running', 'done', 'failed', 'cancelled')),
-    lane              TEXT NOT NULL,
-    conversation      TEXT NOT NULL,
-    task_id           TEXT NOT NULL,
-    strikes           INTEGER NOT NULL DEFAULT 0,
-    side_effects      INTEGER NOT NULL DEFAULT 0,
-    created_at        INTEGER NOT NULL,
-    started_at        INTEGER NOT NULL DEFAULT 0,
-    completed_at      INTEGER NOT NULL DEFAULT 0,
-    result            TEXT NOT NULL DEFAULT '{}'
+    seq          INTEGER PRIMARY KEY,
+    id           TEXT NOT NULL UNIQUE,
+    tenant_id    TEXT NOT NULL,
+    webhook_id   TEXT NOT NULL, -- '' without a webhook
+    agent_id     TEXT NOT NULL,
+    entrance     TEXT NOT NULL,
+    mode         TEXT NOT NULL,
+    status       TEXT NOT NULL CHECK (status IN ('queued', 'running', 'done', 'failed', 'cancelled')),
+    lane         TEXT NOT NULL,
+    conversation TEXT NOT NULL,
+    task_id      TEXT NOT NULL,
+    strikes      INTEGER NOT NULL DEFAULT 0,
+    side_effects INTEGER NOT NULL DEFAULT 0,
+    created_at   INTEGER NOT NULL,
+    started_at   INTEGER NOT NULL DEFAULT 0,
+    completed_at INTEGER NOT NULL DEFAULT 0,
+    result       TEXT NOT NULL DEFAULT '{}'
 ) STRICT;
 CREATE INDEX calls_by_webhook ON calls (webhook_id);
 CREATE INDEX calls_not_done ON calls (status) WHERE status <> 'done';
@@ -70,6 +70,7 @@ CREATE UNIQUE INDEX calls_by_task ON calls (task_id) WHERE task_id <> '';
 CREATE TABLE requests (
     call_seq        INTEGER PRIMARY KEY REFERENCES calls ON DELETE CASCADE,
     callback_url    TEXT NOT NULL,
+    delivery_id     TEXT NOT NULL,
     idempotency_key TEXT NOT NULL,
     body_hash       TEXT NOT NULL,
     preview         TEXT NOT NULL,

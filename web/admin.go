@@ -1,0 +1,59 @@
+package web
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"net/http"
+	"strings"
+
+	"picoclaw-lite/store"
+)
+
+// TenantHeader lets the home's own token act for another tenant.
+const TenantHeader = "X-Tenant"
+
+// Admins checks admin tokens.
+type Admins struct {
+	// Token is the home's own. Those of other tenants are in the store.
+	Token string
+	Store *store.Store
+}
+
+// Admin is somebody who manages one tenant.
+type Admin struct {
+	TenantID string
+	// Operator holds the home's own token, and so may name folders and read the metrics.
+	Operator bool
+}
+
+// Authenticate returns the admin whose token a request carries.
+func (a Admins) Authenticate(r *http.Request) (Admin, error) {
+	token := Bearer(r)
+	if token != "" && SameToken(token, a.Token) {
+		if name := r.Header.Get(TenantHeader); name != "" {
+			tenant, err := a.Store.FindTenant(name)
+			return Admin{TenantID: tenant.ID, Operator: true}, err
+		}
+		return Admin{TenantID: store.DefaultTenant, Operator: true}, nil
+	}
+	tenant, err := a.Store.TenantByToken(token)
+	if store.CodeOf(err) == store.NotFound {
+		err = store.Errorf(store.Unauthenticated, "the admin token is missing or wrong: send `Authorization: Bearer TOKEN` with the one that `picoclaw-lite token` prints")
+	}
+	return Admin{TenantID: tenant.ID}, err
+}
+
+// Bearer returns a request's bearer token, or nothing.
+func Bearer(r *http.Request) string {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return strings.TrimSpace(token)
+}
+
+// SameToken compares in constant time, and hides the length too.
+func SameToken(a, b string) bool {
+	hashA, hashB := sha256.Sum256([]byte(a)), sha256.Sum256([]byte(b))
+	return subtle.ConstantTimeCompare(hashA[:], hashB[:]) == 1
+}

@@ -1,0 +1,184 @@
+package web
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"reflect"
+	"time"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"picoclaw-lite/store"
+)
+
+const (
+	maxNesting = 64
+	// Only a few bodies over largeBody are in memory at once; the others wait for a while.
+	largeBody     = 64 << 10
+	maxLarge      = 8
+	largeBodyWait = 10 * time.Second
+)
+
+// ReadBody returns a request's bytes, whatever its Content-Type says: curl labels JSON as a form.
+func ReadBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+	var body []byte
+	var err error
+	if r.ContentLength <= store.MaxInput {
+		body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, store.MaxInput))
+	}
+	if _, over := errors.AsType[*http.MaxBytesError](err); over || r.ContentLength > store.MaxInput {
+		return nil, store.Errorf(store.TooLarge, "the body is over %d bytes: send less, or put the text in a file that the agent can read", store.MaxInput)
+	}
+	if store.CodeOf(err) == store.Internal {
+		return nil, store.Errorf(store.Invalid, "the body did not arrive whole within %s: send it again", readTimeout)
+	}
+	return body, err
+}
+
+// Text returns a body as UTF-8, without a byte-order mark.
+func Text(body []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), body)
+	if err != nil || !utf8.Valid(text) {
+		return nil, store.Errorf(store.Invalid, "the body is not UTF-8: convert it, or in PowerShell add -ContentType 'application/json; charset=utf-8'")
+	}
+	return text, nil
+}
+
+// ReadJSON reads and decodes a request's body, and returns its bytes.
+func ReadJSON(w http.ResponseWriter, r *http.Request, into any) ([]byte, error) {
+	body, err := ReadBody(w, r)
+	if err != nil {
+		return nil, err
+	}
+	return body, DecodeJSON(body, into)
+}
+
+// DecodeJSON decodes a body. Its errors name the field or the place.
+func DecodeJSON(body []byte, into any) error {
+	text, err := Text(body)
+	if err != nil {
+		return err
+	}
+	if len(bytes.TrimSpace(text)) == 0 {
+		return store.Errorf(store.Invalid, "the body is empty: send a JSON object")
+	}
+	if err := CheckNesting(text); err != nil {
+		return err
+	}
+	return DecodeField("", text, into)
+}
+
+// DecodeField decodes the value of a field, or with "" a whole body.
+func DecodeField(field string, text []byte, into any) error {
+	err := json.Unmarshal(text, into)
+	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return store.Errorf(store.Invalid, "%s must be %s, not %s: change its type", fieldName(field, mistyped.Field), typeName(mistyped.Type), mistyped.Value)
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return store.Errorf(store.Invalid, "the body is not JSON (%v, at byte %d): check its quotes and commas", syntax, syntax.Offset)
+	}
+	return err
+}
+
+// fieldName joins a path, without the Go names of embedded structs, which begin with a capital.
+func fieldName(outer, inner string) string {
+	name := outer
+	for part := range bytes.SplitSeq([]byte(inner), []byte(".")) {
+		if len(part) == 0 || part[0] < 'a' {
+			continue
+		}
+		if name != "" {
+			name += "."
+		}
+		name += string(part)
+	}
+	if name == "" {
+		return "the body"
+	}
+	return name
+}
+
+func typeName(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.String:
+		return "a string"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Slice:
+		return "an array"
+	case reflect.Struct, reflect.Map:
+		return "an object"
+	case reflect.Float64:
+		return "a number"
+	}
+	return "a whole number"
+}
+
+// CheckNesting refuses JSON that is nested deeper than any sender needs. encoding/json would follow 10,000 levels.
+func CheckNesting(text []byte) error {
+	depth, quoted := 0, false
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '"':
+			quoted = !quoted
+		case quoted && c == '\\':
+			i++
+		case quoted:
+		case c == '}' || c == ']':
+			depth--
+		case c == '{' || c == '[':
+			if depth++; depth > maxNesting {
+				return store.Errorf(store.Invalid, "the body is nested more than %d levels deep: flatten it", maxNesting)
+			}
+		}
+	}
+	return nil
+}
+
+// limitLargeBodies bounds the memory that bodies take, however many callers there are.
+func limitLargeBodies(next http.Handler) http.Handler {
+	slots := make(chan struct{}, maxLarge)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.ContentLength < 0 || r.ContentLength > largeBody {
+			body := &meteredBody{ReadCloser: r.Body, slots: slots}
+			defer body.release()
+			metered := *r // the server keeps its own request, to see whether the body was read
+			metered.Body = body
+			r = &metered
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// meteredBody takes a slot once it proves to be large.
+type meteredBody struct {
+	io.ReadCloser
+	slots   chan struct{}
+	read    int
+	holding bool
+}
+
+func (b *meteredBody) Read(into []byte) (int, error) {
+	if b.read > largeBody && !b.holding {
+		select {
+		case b.slots <- struct{}{}:
+			b.holding = true
+		case <-time.After(largeBodyWait):
+			return 0, store.Errorf(store.Unavailable, "%d other requests over %d bytes are being served: try again shortly", maxLarge, largeBody)
+		}
+	}
+	n, err := b.ReadCloser.Read(into)
+	b.read += n
+	return n, err
+}
+
+func (b *meteredBody) release() {
+	if b.holding {
+		<-b.slots
+	}
+}

@@ -1,0 +1,126 @@
+package delivery
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"time"
+
+	"picoclaw-lite/store"
+	"picoclaw-lite/web/egress"
+)
+
+const (
+	// A reply's body means nothing. A little of it is read, briefly, so that the connection can be used again.
+	drainBytes = 16 << 10
+	drainTime  = 100 * time.Millisecond
+	// progressTimeout bounds how long a progress callback can hold up the result behind it.
+	progressTimeout = 3 * time.Second
+)
+
+// Message is a callback, ready to be posted.
+type Message struct {
+	Header http.Header
+	Body   []byte
+}
+
+// attempt tries a stored delivery once. It returns the wait before the next try, if one is needed.
+func (t *Ticker) attempt(seq int64) (wait time.Duration, again bool) {
+	parcel, err := t.Store.Parcel(seq)
+	if err != nil {
+		return t.Tick, store.CodeOf(err) != store.NotFound
+	}
+	if parcel.Delivery.Status != store.Pending {
+		return 0, false
+	}
+	began := t.Clock.Now()
+	reply := t.deliver(parcel)
+	if reply.err != nil && t.aborted.Err() != nil {
+		return 0, false // cut off by a stop, which is not the receiver's fault
+	}
+	outcome := judge(reply, t.Schedule, parcel.Delivery.Failures)
+	outcome.Duration = t.Clock.Since(began)
+	// Waiting for the network writes nothing, once the reason is on record.
+	if !outcome.Uncounted || outcome.Error != parcel.Delivery.LastError {
+		t.record(parcel.Delivery, outcome)
+		t.report(parcel.Delivery, outcome, reply.err)
+	}
+	return outcome.Wait, outcome.Status == store.Pending
+}
+
+func (t *Ticker) deliver(parcel store.Parcel) answer {
+	message, err := t.Write(parcel)
+	if err != nil {
+		return answer{err: fmt.Errorf("%w: %w", errNotReady, err)}
+	}
+	if t.Probe {
+		// Any answer will do: many receivers take nothing but POST.
+		if reply := t.send(http.MethodHead, parcel.Call.CallbackURL, Message{Header: http.Header{}}, t.Timeout); reply.err != nil {
+			return reply
+		}
+	}
+	return t.send(http.MethodPost, parcel.Call.CallbackURL, message, t.Timeout)
+}
+
+func (t *Ticker) send(method, address string, message Message, timeout time.Duration) answer {
+	ctx, cancel := context.WithCancelCause(t.aborted)
+	defer cancel(nil)
+	deadline := t.Clock.AfterFunc(timeout, func() { cancel(fmt.Errorf("the receiver did not answer within %s", timeout)) })
+	defer deadline.Stop()
+
+	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(message.Body))
+	if err != nil {
+		return answer{err: withoutURL(err)}
+	}
+	request.Header = message.Header
+	response, err := t.client.Do(request)
+	if err != nil {
+		return answer{err: withoutURL(err)}
+	}
+	defer response.Body.Close()
+	if response.ContentLength != 0 {
+		defer time.AfterFunc(drainTime, func() { cancel(nil) }).Stop()
+		_, _ = io.CopyN(io.Discard, response.Body, drainBytes)
+	}
+	return answer{status: response.StatusCode, retryAfter: retryAfter(response, t.Clock.Now())}
+}
+
+// withoutURL drops the URL that net/http puts into its errors, since its path may be a secret.
+func withoutURL(err error) error {
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		return wrapped.Err
+	}
+	return err
+}
+
+// record waits out a full disk, so that a receiver is not called again for what it already has.
+func (t *Ticker) record(delivery store.Delivery, outcome store.Outcome) {
+	for err := t.Store.RecordAttempt(delivery, outcome); err != nil; err = t.Store.RecordAttempt(delivery, outcome) {
+		t.Log.Error("cannot record a delivery's attempt", "delivery", delivery.ID, "error", err)
+		select {
+		case <-t.Clock.After(t.Tick):
+		case <-t.aborted.Done():
+			return
+		}
+	}
+}
+
+func (t *Ticker) report(delivery store.Delivery, outcome store.Outcome, cause error) {
+	if outcome.Status == store.Delivered {
+		t.Log.Debug("callback delivered", "call", delivery.CallID, "receiver", delivery.Receiver)
+		return
+	}
+	log := t.Log.With("call", delivery.CallID, "receiver", delivery.Receiver, "error", outcome.Error)
+	switch {
+	case egress.IsRefusal(cause):
+		log.Warn("security.webhook.callback_ssrf_blocked")
+	case outcome.Status == store.Pending:
+		log.Warn("callback not delivered yet", "retry_in", outcome.Wait.Round(time.Second))
+	default:
+		log.Error("callback "+string(outcome.Status), "resend", "picoclaw-lite deliveries retry "+delivery.ID)
+	}
+}

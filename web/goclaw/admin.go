@@ -1,0 +1,176 @@
+package goclaw
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+
+	"github.com/google/uuid"
+
+	"picoclaw-lite/store"
+	"picoclaw-lite/web"
+)
+
+type (
+	adminHandler   func(http.ResponseWriter, *http.Request, web.Admin) error
+	webhookHandler func(http.ResponseWriter, *http.Request, managed) error
+)
+
+// managed is a webhook in the hands of its admin.
+type managed struct {
+	store.Webhook
+	admin web.Admin
+}
+
+func (a *API) asAdmin(next adminHandler) web.Handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		admin, err := a.Admins.Authenticate(r)
+		if store.CodeOf(err) == store.Unauthenticated {
+			a.Log.Warn("security.webhook.admin_denied", "peer", r.RemoteAddr)
+		}
+		if err != nil {
+			return err
+		}
+		return next(w, r, admin)
+	}
+}
+
+func (a *API) withWebhook(next webhookHandler) web.Handler {
+	find := a.asAdmin(func(w http.ResponseWriter, r *http.Request, admin web.Admin) error {
+		webhook, err := a.Store.FindWebhook(admin.TenantID, param(r, "id"))
+		if err != nil {
+			return err
+		}
+		return next(w, r, managed{webhook, admin})
+	})
+	return a.enabled(func(w http.ResponseWriter, r *http.Request) error {
+		if r.URL.Path == "/v1/webhooks/llm" {
+			return web.WrongMethod(w, r, http.MethodPost)
+		}
+		return find(w, r)
+	})
+}
+
+// AgentList is the answer of GET /v1/agents.
+type AgentList struct {
+	Agents []store.Agent `json:"agents"`
+}
+
+func (a *API) listAgents(w http.ResponseWriter, _ *http.Request, admin web.Admin) error {
+	agents, err := a.Store.Agents(admin.TenantID)
+	if err != nil {
+		return err
+	}
+	return web.WriteJSON(w, http.StatusOK, AgentList{agents})
+}
+
+func readChange(w http.ResponseWriter, r *http.Request, admin web.Admin) (change store.WebhookChange, err error) {
+	if _, err := web.ReadJSON(w, r, &change); err != nil {
+		return change, err
+	}
+	if change.Workspace != nil && !admin.Operator {
+		return change, store.Errorf(store.Forbidden, "workspace names a folder of this machine, which a tenant may not do: ask the operator to set it")
+	}
+	return change, nil
+}
+
+func (a *API) create(w http.ResponseWriter, r *http.Request, admin web.Admin) error {
+	change, err := readChange(w, r, admin)
+	if err != nil {
+		return err
+	}
+	issued, err := a.Store.CreateWebhook(admin.TenantID, fmt.Sprintf("%.100s", r.Header.Get("X-GoClaw-User-Id")), change)
+	if err != nil {
+		return a.noteForeignAgent(err, admin.TenantID)
+	}
+	return web.WriteJSON(w, http.StatusCreated, issued)
+}
+
+// noteForeignAgent logs an attempt to use another tenant's agent, and passes every error on.
+func (a *API) noteForeignAgent(err error, tenantID string) error {
+	if errors.Is(err, store.ErrForeignAgent) {
+		a.Log.Warn("security.webhook.tenant_mismatch", "tenant", tenantID)
+	}
+	return err
+}
+
+func (a *API) list(w http.ResponseWriter, r *http.Request, admin web.Admin) error {
+	query := r.URL.Query()
+	filter := store.WebhookFilter{TenantID: admin.TenantID, Search: query.Get("q"), Paging: web.Paging(r)}
+	filter.IncludeRevoked, _ = strconv.ParseBool(query.Get("include_revoked"))
+	if agent := query.Get("agent_id"); agent != "" {
+		id, err := uuid.Parse(agent)
+		if err != nil {
+			return store.Errorf(store.Invalid, "agent_id is not a UUID: use an id from GET /v1/agents")
+		}
+		filter.AgentID = id.String()
+	}
+	page, err := a.Store.Webhooks(filter)
+	if err != nil {
+		return err
+	}
+	return web.WriteJSON(w, http.StatusOK, page)
+}
+
+func (a *API) get(w http.ResponseWriter, _ *http.Request, webhook managed) error {
+	return web.WriteJSON(w, http.StatusOK, webhook.Webhook)
+}
+
+func (a *API) update(w http.ResponseWriter, r *http.Request, webhook managed) error {
+	change, err := readChange(w, r, webhook.admin)
+	if err != nil {
+		return err
+	}
+	change.Agent = nil // GoClaw ignores it here, as it does the kind
+	updated, err := a.Store.UpdateWebhook(webhook.TenantID, webhook.ID, change)
+	if err != nil {
+		return err
+	}
+	return web.WriteJSON(w, http.StatusOK, updated)
+}
+
+func (a *API) rotate(w http.ResponseWriter, _ *http.Request, webhook managed) error {
+	issued, err := a.Store.RotateWebhook(webhook.TenantID, webhook.ID)
+	if err != nil {
+		return err
+	}
+	return web.WriteJSON(w, http.StatusOK, issued)
+}
+
+func (a *API) revoke(w http.ResponseWriter, _ *http.Request, webhook managed) error {
+	if _, err := a.Store.RevokeWebhook(webhook.TenantID, webhook.ID); err != nil {
+		return err
+	}
+	a.Queue.Refresh()
+	return web.WriteJSON(w, http.StatusOK, web.Status{Status: "revoked"})
+}
+
+func (a *API) listCalls(w http.ResponseWriter, r *http.Request, webhook managed) error {
+	errands, err := a.Store.Errands(webhook.Webhook, r.URL.Query().Get("status"), web.Paging(r))
+	if err != nil {
+		return err
+	}
+	page, err := store.MapPage(errands, func(errand store.Errand) (CallSummary, error) {
+		summary, err := Summarize(a.Store, errand.Call)
+		summary.Status = errand.Standing
+		return summary, err
+	})
+	if err != nil {
+		return err
+	}
+	return web.WriteJSON(w, http.StatusOK, page)
+}
+
+func (a *API) getCall(w http.ResponseWriter, r *http.Request, webhook managed) error {
+	errand, err := a.Store.Errand(webhook.Webhook, param(r, "call"))
+	if err != nil {
+		return err
+	}
+	detail, err := Detail(a.Store, errand.Call)
+	if err != nil {
+		return err
+	}
+	detail.Status = errand.Standing
+	return web.WriteJSON(w, http.StatusOK, detail)
+}

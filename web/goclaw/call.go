@@ -1,0 +1,86 @@
+package goclaw
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+	"time"
+
+	"picoclaw-lite/store"
+	"picoclaw-lite/web"
+)
+
+const maxWait = time.Hour
+
+type callHandler func(http.ResponseWriter, *http.Request, store.Call) error
+
+// withCall finds a call for its tenant's admin, or for the webhook that made it. To all others it does not exist.
+func (a *API) withCall(next callHandler) web.Handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		admin, err := a.Admins.Authenticate(r)
+		tenantID, webhookID := admin.TenantID, ""
+		if store.CodeOf(err) == store.Unauthenticated {
+			var caller Caller
+			caller, err = a.Gate.Identify(w, r, "")
+			tenantID, webhookID = caller.Webhook.TenantID, caller.Webhook.ID
+		}
+		if err != nil {
+			return err
+		}
+		call, err := a.Store.Call(tenantID, param(r, "id"))
+		if err != nil {
+			return err
+		}
+		if webhookID != "" && webhookID != call.WebhookID {
+			return store.NoSuchCall(param(r, "id"))
+		}
+		return next(w, r, call)
+	}
+}
+
+// poll answers with a call as it stands, after waiting for its end for as long as ?wait says.
+func (a *API) poll(w http.ResponseWriter, r *http.Request, call store.Call) error {
+	wait, err := parseWait(r.URL.Query().Get("wait"))
+	if err != nil {
+		return err
+	}
+	if wait == 0 || call.Status.Finished() {
+		return writeOutcome(w, r, call)
+	}
+	ctx, stop := a.withTimeout(r.Context(), wait)
+	defer stop()
+	latest, err := a.Queue.Await(ctx, call, nil)
+	if errors.Is(context.Cause(ctx), context.DeadlineExceeded) {
+		latest, err = a.Store.Call(call.TenantID, call.ID)
+	}
+	if err != nil {
+		return err
+	}
+	return writeOutcome(w, r, latest)
+}
+
+// parseWait reads a duration. A bare number is seconds.
+func parseWait(text string) (time.Duration, error) {
+	text = strings.ToLower(strings.TrimSpace(text))
+	if text == "" {
+		return 0, nil
+	}
+	if strings.Trim(text, "0123456789.") == "" {
+		text += "s"
+	}
+	wait, err := time.ParseDuration(text)
+	if err != nil || wait < 0 || wait > maxWait {
+		return 0, store.Errorf(store.Invalid, "wait must be a time of up to one hour: write it like 30s or 5m")
+	}
+	return wait, nil
+}
+
+func (a *API) cancel(w http.ResponseWriter, _ *http.Request, call store.Call) (err error) {
+	if call.Status != store.Cancelled {
+		if call, err = a.Queue.Cancel(call.TenantID, call.ID); err != nil {
+			return err
+		}
+	}
+	return web.WriteJSON(w, http.StatusOK, OutcomeOf(call))
+}

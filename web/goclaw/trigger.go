@@ -1,0 +1,54 @@
+package goclaw
+
+import (
+	"bytes"
+	"encoding/json"
+	"net/http"
+
+	"picoclaw-lite/store"
+	"picoclaw-lite/web"
+)
+
+// triggerMeta is the meta of a trigger's audit payload. Without a template the body is the input, and is kept once.
+type triggerMeta struct {
+	Body string `json:"body,omitempty"`
+}
+
+// trigger takes any sender's body through the webhook's template, mode and callback.
+func (a *API) trigger(w http.ResponseWriter, r *http.Request) error {
+	caller, err := a.Gate.Admit(w, r, param(r, "id"))
+	if err != nil {
+		return err
+	}
+	webhook := caller.Webhook
+	body, err := triggerText(caller.Body)
+	if err != nil {
+		return err
+	}
+	input, err := webhook.Render(body)
+	if err != nil {
+		return err
+	}
+	var meta triggerMeta
+	if webhook.Template != "" {
+		meta.Body = body
+	}
+	mode := webhook.Mode
+	if prefersAsync(w, r) {
+		mode = store.Async
+	}
+	call, err := caller.NewCall(store.ViaTrigger, mode, store.UserInput(input), meta)
+	if err != nil {
+		return err
+	}
+	call.CallbackURL = webhook.CallbackURL
+	return a.submit(w, r, call)
+}
+
+func triggerText(body []byte) (string, error) {
+	text, err := web.Text(formPayload(body))
+	if err == nil && json.Valid(text) {
+		err = web.CheckNesting(text)
+	}
+	return string(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))), err
+}

@@ -1,0 +1,83 @@
+package web
+
+import (
+	"log/slog"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+
+	"picoclaw-lite/store"
+)
+
+// onlyLocal keeps the gateway local even when a proxy or a web page reaches loopback on another's behalf.
+func onlyLocal(log *slog.Logger, next http.Handler) http.Handler {
+	crossOrigin := http.NewCrossOriginProtection()
+	return Handle(log, func(w http.ResponseWriter, r *http.Request) error {
+		if reason := notLocal(r, crossOrigin); reason != "" {
+			log.Warn("security.webhook.localhost_only_violation", "peer", r.RemoteAddr, "reason", reason)
+			return store.Errorf(store.Forbidden, "%s, and this gateway is localhost_only: call it at 127.0.0.1, or from another machine through `ssh -L`", reason)
+		}
+		next.ServeHTTP(w, r)
+		return nil
+	})
+}
+
+// notLocal says why a request is not from this machine, or nothing.
+func notLocal(r *http.Request, crossOrigin *http.CrossOriginProtection) string {
+	if !Peer(r).IsLoopback() {
+		return "the caller is on another machine"
+	}
+	if !isLoopback(r.Host) {
+		return "the Host header does not name this machine"
+	}
+	for _, client := range forwardedClients(r.Header) {
+		if !isLoopback(client) {
+			return "a proxy forwarded the request for an outside client"
+		}
+	}
+	// The standard check lets every GET through; here reading is private too.
+	asPost := *r
+	asPost.Method = http.MethodPost
+	if crossOrigin.Check(&asPost) != nil {
+		return "a page of another site sent the request"
+	}
+	return ""
+}
+
+// Peer returns the address that a request came from. Forwarding headers are never believed.
+func Peer(r *http.Request) netip.Addr {
+	peer, _ := netip.ParseAddrPort(r.RemoteAddr)
+	return peer.Addr().Unmap()
+}
+
+// isLoopback takes a name or an address, with or without a port.
+func isLoopback(hostPort string) bool {
+	addr, err := netip.ParseAddr(hostPort)
+	if err != nil {
+		host := (&url.URL{Host: hostPort}).Hostname()
+		if strings.EqualFold(strings.TrimSuffix(host, "."), "localhost") {
+			return true
+		}
+		addr, _ = netip.ParseAddr(host)
+	}
+	return addr.Unmap().IsLoopback()
+}
+
+func forwardedClients(header http.Header) (clients []string) {
+	for _, name := range []string{"X-Forwarded-For", "X-Real-Ip", "Cf-Connecting-Ip", "True-Client-Ip"} {
+		clients = append(clients, HeaderList(header, name, ", ")...)
+	}
+	for _, pair := range HeaderList(header, "Forwarded", ",; ") {
+		if client, ok := strings.CutPrefix(pair, "for="); ok {
+			clients = append(clients, strings.Trim(client, `"`))
+		}
+	}
+	return clients
+}
+
+// HeaderList splits all of a header's values at any of the separators, in lower case.
+func HeaderList(header http.Header, name, separators string) []string {
+	joined := strings.ToLower(strings.Join(header.Values(name), ","))
+	return strings.FieldsFunc(joined, func(r rune) bool { return strings.ContainsRune(separators, r) })
+}

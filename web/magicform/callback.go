@@ -1,0 +1,101 @@
+package magicform
+
+import (
+	"net/http"
+
+	"picoclaw-lite/store"
+	"picoclaw-lite/web/delivery"
+	"picoclaw-lite/web/signature"
+)
+
+// callback is the body of all three kinds. Progress and Escalation are null where they do not apply.
+type callback struct {
+	StackID        string `json:"stackId"`
+	ConversationID string `json:"conversationId"`
+	TaskID         string `json:"taskId"`
+	Type           string `json:"type"`
+	Status         string `json:"status"`
+	Response       string `json:"response"`
+	Runtime        string `json:"runtime"`
+	*metrics
+	Progress   *progress         `json:"progress"`
+	Escalation *store.Escalation `json:"escalation"`
+}
+
+// metrics is what only the final callback has.
+type metrics struct {
+	DurationMS int64       `json:"durationMs"`
+	TokenUsage *tokenUsage `json:"tokenUsage"`
+	ToolCalls  int         `json:"toolCalls"`
+	Error      string      `json:"error,omitempty"`
+	// FinishReason is Lite's own, and is there only to say that the answer was cut off.
+	FinishReason string `json:"finishReason,omitempty"`
+}
+
+type tokenUsage struct {
+	PromptTokens     int    `json:"promptTokens"`
+	CompletionTokens int    `json:"completionTokens"`
+	TotalTokens      int    `json:"totalTokens"`
+	Model            string `json:"model"`
+}
+
+type progress struct {
+	Status     string `json:"status"`
+	ToolName   string `json:"toolName"`
+	StepNumber int    `json:"stepNumber"`
+	Message    string `json:"message"`
+}
+
+// Callbacks writes callbacks, which carry the webhook's own token.
+type Callbacks struct {
+	Token string
+}
+
+// Stored writes a final or an escalation.
+func (c Callbacks) Stored(parcel store.Parcel) (delivery.Message, error) {
+	body := final(parcel.Call)
+	if escalation := parcel.Delivery.Escalation; escalation != nil {
+		body = newCallback(parcel.Call, "escalation")
+		body.Escalation = escalation
+	}
+	message, err := c.message(body)
+	message.Header.Set(signature.DeliveryHeader, parcel.Delivery.ID)
+	return message, err
+}
+
+// Progress writes a progress callback.
+func (c Callbacks) Progress(call store.Call, tool string, step int, text string) (delivery.Message, error) {
+	body := newCallback(call, "progress")
+	body.Response, body.Progress = text, &progress{Status: "thinking", ToolName: tool, StepNumber: step, Message: text}
+	return c.message(body)
+}
+
+func newCallback(call store.Call, kind string) callback {
+	stack := call.Job.Stack
+	return callback{StackID: stack.ID, ConversationID: stack.ConversationID, TaskID: call.TaskID, Type: kind, Status: "success", Runtime: "picoclaw"}
+}
+
+func final(call store.Call) callback {
+	result, body := call.Result, newCallback(call, "final")
+	body.Response = result.Output
+	body.metrics = &metrics{DurationMS: result.DurationMS, ToolCalls: len(result.ToolsRun)}
+	if usage := result.Usage; result.Failure == nil || usage.TotalTokens > 0 {
+		body.TokenUsage = &tokenUsage{usage.PromptTokens, usage.CompletionTokens, usage.TotalTokens, result.Model}
+	}
+	if result.Failure != nil {
+		body.Status, body.Error = "error", result.Failure.Message
+	}
+	if result.FinishReason != "stop" {
+		body.FinishReason = result.FinishReason
+	}
+	return body
+}
+
+func (c Callbacks) message(body callback) (delivery.Message, error) {
+	header := http.Header{"Content-Type": {"application/json"}, "User-Agent": {"picoclaw-lite"}}
+	if c.Token != "" {
+		header.Set("Authorization", "Bearer "+c.Token)
+	}
+	text, err := store.Marshal(body)
+	return delivery.Message{Header: header, Body: text}, err
+}

@@ -1,0 +1,114 @@
+// Package web holds what all entrances share: the loopback server, its limits, and the shape of replies.
+package web
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/julienschmidt/httprouter"
+
+	"picoclaw-lite/store"
+)
+
+const (
+	maxHeaderBytes = 32 << 10
+	maxConnections = 512
+	headerTimeout  = 10 * time.Second
+	readTimeout    = 30 * time.Second
+	idleTimeout    = time.Minute
+)
+
+// NewRouter returns a router that has /health, and answers all that it does not know with an error in the API's shape.
+func NewRouter(log *slog.Logger) *httprouter.Router {
+	router := httprouter.New()
+	// A redirect makes many senders drop the body, or count the call as made.
+	router.RedirectTrailingSlash, router.RedirectFixedPath, router.HandleOPTIONS = false, false, false
+	router.NotFound = Handle(log, func(_ http.ResponseWriter, r *http.Request) error {
+		return store.Errorf(store.NotFound, "there is no route %.100q: calls go to POST /v1/webhooks/llm", r.URL.Path)
+	})
+	router.MethodNotAllowed = Handle(log, func(w http.ResponseWriter, r *http.Request) error {
+		return WrongMethod(w, r, strings.NewReplacer("OPTIONS, ", "", ", OPTIONS", "").Replace(w.Header().Get("Allow")))
+	})
+	router.Handler(http.MethodGet, "/health", Handle(log, func(w http.ResponseWriter, _ *http.Request) error {
+		return WriteJSON(w, http.StatusOK, Status{Status: "ok"})
+	}))
+	return router
+}
+
+// WrongMethod refuses a request, and names the methods that its path takes.
+func WrongMethod(w http.ResponseWriter, r *http.Request, allowed string) error {
+	w.Header().Set("Allow", allowed)
+	return store.Errorf(store.WrongMethod, "this route does not take %.20s: use %s", r.Method, allowed)
+}
+
+// NewServer returns a server that lets only local callers reach handler, within the limits.
+func NewServer(handler http.Handler, log *slog.Logger) *http.Server {
+	return &http.Server{
+		Handler:           onlyLocal(log, limitLargeBodies(trimSlash(handler))),
+		MaxHeaderBytes:    maxHeaderBytes,
+		ReadHeaderTimeout: headerTimeout,
+		ReadTimeout:       readTimeout,
+		IdleTimeout:       idleTimeout,
+		ConnState:         limitConnections(),
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelError),
+	}
+}
+
+// trimSlash lets an API path end in a slash.
+func trimSlash(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, "/v1/") {
+			r.URL.Path = strings.TrimSuffix(r.URL.Path, "/")
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// limitConnections turns away a connection that is one too many, instead of leaving it to wait.
+func limitConnections() func(net.Conn, http.ConnState) {
+	var open atomic.Int64
+	return func(conn net.Conn, state http.ConnState) {
+		if state == http.StateClosed || state == http.StateHijacked {
+			open.Add(-1)
+		}
+		if state != http.StateNew || open.Add(1) <= maxConnections {
+			return
+		}
+		body := fmt.Sprintf(`{"error":{"code":%q,"message":"%d connections are open: close some, then try again"}}`, store.Unavailable, maxConnections)
+		_, _ = io.WriteString(conn, "HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\nContent-Type: application/json\r\n"+
+			"Content-Length: "+strconv.Itoa(len(body))+"\r\n\r\n"+body)
+		conn.Close()
+	}
+}
+
+// Listen binds a loopback host, and the other family's loopback too where the machine has it,
+// since "localhost" may mean either.
+func Listen(host string, port int) ([]net.Listener, error) {
+	const v4, v6 = "127.0.0.1", "::1"
+	first, second := strings.Trim(host, "[]"), v6
+	if strings.EqualFold(first, "localhost") {
+		first = v4
+	} else if first == v6 {
+		second = v4
+	}
+	main, err := net.Listen("tcp", net.JoinHostPort(first, strconv.Itoa(port)))
+	if err != nil {
+		if cause, ok := errors.AsType[*net.OpError](err); ok {
+			err = cause.Err
+		}
+		return nil, fmt.Errorf("cannot listen on port %d of %s (%w): stop the program that has it, or choose another port", port, first, err)
+	}
+	_, bound, _ := net.SplitHostPort(main.Addr().String())
+	if other, err := net.Listen("tcp", net.JoinHostPort(second, bound)); err == nil {
+		return []net.Listener{main, other}, nil
+	}
+	return []net.Listener{main}, nil
+}

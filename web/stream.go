@@ -1,0 +1,50 @@
+package web
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+
+	"picoclaw-lite/store"
+)
+
+// Stream sends server-sent events. Until the first one, the request can still be answered with a status.
+type Stream struct {
+	w     http.ResponseWriter
+	begun bool
+}
+
+// NewStream returns a stream that has sent nothing.
+func NewStream(w http.ResponseWriter) *Stream { return &Stream{w: w} }
+
+// Begun reports whether the status has been sent.
+func (s *Stream) Begun() bool { return s.begun }
+
+// Event sends a value as JSON, which keeps it on one line. The name may be empty.
+func (s *Stream) Event(name string, value any) error {
+	data, err := store.Marshal(value)
+	if err != nil {
+		return err
+	}
+	if name != "" {
+		name = "event: " + name + "\n"
+	}
+	return s.Line(name + "data: " + string(data))
+}
+
+// KeepAlive sends a comment, for clients that give up on silence.
+func (s *Stream) KeepAlive() error { return s.Line(": waiting") }
+
+// Line sends fixed text as one event.
+func (s *Stream) Line(text string) error {
+	if !s.begun {
+		s.begun = true
+		begin(s.w, http.StatusOK, "text/event-stream; charset=utf-8")
+	}
+	allowWrite(s.w)
+	fmt.Fprint(s.w, text, "\n\n")
+	if http.NewResponseController(s.w).Flush() != nil {
+		return context.Canceled // the caller has left
+	}
+	return nil
+}
