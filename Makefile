@@ -6,6 +6,8 @@ export CACHE ?= $(HOME)/.cache/picoclaw-lite
 OUT ?= picoclaw-lite
 LINTER := $(CACHE)/bin/golangci-lint
 LINTER_VERSION := 2.15.0
+# Build tags of our own, so that the linter sees the tests behind them too.
+TAGS = $(filter-out unix windows linux darwin race ignore,$(sort $(shell git grep -h '^//go:build [a-z0-9_]*$$' -- '*_test.go' | cut -d' ' -f2)))
 
 .PHONY: build install lint test demo bench soak dist
 
@@ -21,7 +23,7 @@ lint:
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "Run gofmt -w on:" $$unformatted; exit 1; }
 	@"$(LINTER)" version 2>/dev/null | grep -qF " $(LINTER_VERSION) " || \
 		GOBIN="$(CACHE)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINTER_VERSION)
-	"$(LINTER)" run --allow-parallel-runners ./...
+	"$(LINTER)" run --allow-parallel-runners $(addprefix --build-tags=,$(TAGS)) ./...
 
 test:
 	@app/release/with-test-tools.sh go test -race ./...
