@@ -128,7 +128,7 @@ func (s setting) wants() string {
 	case s.isDuration():
 		return `a duration with a unit of ms, s, m or h, such as "30s" or "720h"`
 	case s.value.CanInt():
-		return "a whole number, without quotes"
+		return "a whole number, without quotes or a decimal point"
 	case s.value.CanFloat():
 		return "a number such as 0.7, without quotes"
 	case kind == reflect.Bool:

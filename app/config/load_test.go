@@ -66,6 +66,7 @@ func TestAFileChangesOnlyTheKeysThatItHas(t *testing.T) {
 agents.defaults.temperature = 0
 delivery.retry_schedule = ["1s"]
 channels.magicform = { allow_from = [" ann", 9007199254740993], backend_url = "https://example.com/api/" }
+delivery.allow_hosts = [" nas.local", "fd00::/8"]
 tools.exec.enabled = true
 [tools.mcp.servers.files]
 command = "files"
@@ -77,6 +78,7 @@ tools = []
 	is.Equal(cfg.Delivery.RetrySchedule, []time.Duration{time.Second})
 	is.Equal(cfg.Channels.MagicForm.AllowFrom, []string{"ann", "9007199254740993"})
 	is.Equal(cfg.Channels.MagicForm.BackendURL, "https://example.com/api")
+	is.Equal(cfg.Delivery.AllowHosts, []string{"nas.local", "fd00::/8"})
 	is.True(cfg.Tools.Exec.Enabled)
 	is.Equal(cfg.Tools.Exec.Timeout, time.Minute)
 	is.Equal(cfg.Tools.MCP.Servers["files"].Env, map[string]string{"A": "b"})
@@ -114,6 +116,8 @@ func TestAFaultNamesTheFileTheKeyAndTheCure(t *testing.T) {
 		"retention.calls = '0s'":                      "retention.calls holds 0s",
 		"delivery.probe = 'yes'":                      "delivery.probe must be true or false",
 		"delivery.allow_hosts = 'nas'":                "delivery.allow_hosts must be a list",
+		"delivery.allow_hosts = ['nas:8123']":         "without scheme or port",
+		"tools.web_fetch.allow_hosts = ['10.0.0/8']":  `tools.web_fetch.allow_hosts holds "10.0.0/8"`,
 		"delivery.retry_schedule = [30]":              "each item of delivery.retry_schedule must be a duration",
 		"delivery.retry_schedule = ['-1s']":           "delivery.retry_schedule holds -1s",
 		"agents.defaults.temperature = nan":           "from 0 to 2",

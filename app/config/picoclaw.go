@@ -108,6 +108,18 @@ func (p PicoClaw) ModelName() string {
 	return strings.TrimSpace(cmp.Or(p.mainAgent().Model.Primary, p.Agents.Defaults.ModelName, p.Agents.Defaults.Model.Primary))
 }
 
+// Entry finds a model of model_list by its model_name, or else by its ID.
+func (p PicoClaw) Entry(name string) (ModelEntry, bool) {
+	at := slices.IndexFunc(p.ModelList, func(e ModelEntry) bool { return strings.EqualFold(strings.TrimSpace(e.ModelName), name) })
+	if at < 0 {
+		at = slices.IndexFunc(p.ModelList, func(e ModelEntry) bool { return e.ID() == name })
+	}
+	if at < 0 {
+		return ModelEntry{}, false
+	}
+	return p.ModelList[at], true
+}
+
 // Workspace is the workspace that the file chooses, if any, as written.
 func (p PicoClaw) Workspace() string {
 	return cmp.Or(p.mainAgent().Workspace, p.Agents.Defaults.Workspace)

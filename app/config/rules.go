@@ -13,6 +13,7 @@ import (
 	"unicode"
 
 	"picoclaw-lite/agent/ollama"
+	"picoclaw-lite/store"
 )
 
 // CheckGateway reports what stops the gateway's start and no other command.
@@ -52,6 +53,8 @@ func (c *Config) settle(home Home, from origins) error {
 	for _, delay := range c.Delivery.RetrySchedule {
 		r.positive("delivery.retry_schedule", delay)
 	}
+	r.hosts("delivery.allow_hosts", c.Delivery.AllowHosts)
+	r.hosts("tools.web_fetch.allow_hosts", c.Tools.WebFetch.AllowHosts)
 	r.positive("retention.calls", c.Retention.Calls)
 	if err := c.Tools.Validate(); err != nil {
 		r.faults = append(r.faults, fmt.Errorf("%s: %w", from.of("tools"), err))
@@ -154,6 +157,16 @@ func (r *review) positive(key string, value time.Duration) {
 func (r *review) token(key, value string) {
 	r.require(key, value == strings.TrimSpace(value) && !strings.ContainsFunc(value, unicode.IsControl),
 		"has a space at one end or a line break, which no request could send; remove it")
+}
+
+// hosts refuses an entry that could never match, such as a URL.
+func (r *review) hosts(key string, hosts []string) {
+	for i := range hosts {
+		hosts[i] = strings.TrimSpace(hosts[i])
+		_, err := store.ParseRange(hosts[i])
+		r.require(key, err == nil || hosts[i] != "" && !strings.ContainsAny(hosts[i], "/:*, "),
+			`holds %q; write each as a name, an address or a range, without scheme or port: ["nas.local", "192.168.1.0/24"]`, hosts[i])
+	}
 }
 
 func (r *review) folder(key string, dir *string, home Home) {

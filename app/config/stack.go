@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"picoclaw-lite/agent/ollama"
@@ -83,19 +82,17 @@ func (s *Stack) overlay(root string) (err error) {
 
 // Model finds the model that a flag names or, given "", the one that the stack or the operator chose.
 func (s Stack) Model(name string) (Model, error) {
-	list := s.file.ModelList
-	named := cmp.Or(name, s.file.ModelName())
-	name = cmp.Or(named, s.operator.Agents.Defaults.ModelName)
-	at := slices.IndexFunc(list, func(e ModelEntry) bool { return e.ModelName == name })
-	switch {
-	case at >= 0:
-		return s.listed(list[at])
-	case named != "" || len(list) == 0:
-		return Model{Name: s.operator.ResolveModel(name), Host: s.operator.Ollama.URL}, nil
-	case len(list) == 1:
+	list, own := s.file.ModelList, s.file.ModelName()
+	wanted := cmp.Or(name, own, s.operator.Agents.Defaults.ModelName)
+	switch entry, found := s.file.Entry(wanted); {
+	case found:
+		return s.listed(entry)
+	case name != "" || len(list) == 0:
+		return Model{Name: s.operator.ResolveModel(wanted), Host: s.operator.Ollama.URL}, nil
+	case own == "" && len(list) == 1:
 		return s.listed(list[0])
 	}
-	return Model{}, fmt.Errorf("%s: model_list has several models; choose one with agents.defaults.model_name", s.path)
+	return Model{}, fmt.Errorf("%s: model_list has no entry named %q; choose one with agents.defaults.model_name", s.path, wanted)
 }
 
 func (s Stack) listed(entry ModelEntry) (Model, error) {

@@ -70,6 +70,8 @@ func TestAStacksModelIsFoundLocally(t *testing.T) {
 		{`{"model_list": [{"model_name": "m", "model": "openai/gpt"}]}`, "flagged", "flagged desktop:11434 "},
 		{`{` + pair + `, "agents": {"defaults": {"model_name": "b"}}}`, "", "two desktop:11434 "},
 		{`{` + pair + `, "agents": {"defaults": {"model_name": "b"}}}`, "a", "one desktop:11434 "},
+		{`{` + pair + `, "agents": {"defaults": {"model_name": "ollama/two"}}}`, "", "two desktop:11434 "},
+		{`{"model_list": [{"model_name": " Main ", "model": " ollama/one "}], "agents": {"defaults": {"model_name": "main "}}}`, "", "one desktop:11434 "},
 		{`{` + pair + `, "agents": {"list": [{"model": "b"}, {"default": true, "model": {"primary": "a"}}]}}`, "", "one desktop:11434 "},
 	} {
 		is := is.New(t)
@@ -94,6 +96,7 @@ func TestAStacksFaultNamesItsFile(t *testing.T) {
 		`{"agents": {"list": [{"workspace": "/etc"}]}}`:                         "absolute",
 		`{"tools": {"write_file": false}}`:                                      `{"enabled": false}`,
 		`{"tools": {"write_file": {"enabled": "false"}}}`:                       `{"enabled": false}`,
+		`{"model_list": [{}], "agents": {"defaults": {"model_name": "typo"}}}`:  `no entry named "typo"`,
 		`{"model_list": [{"model_name": "m"}]}`:                                 "names no model",
 		`{"model_list": [{"model": "openai/gpt-5.2"}]}`:                         `"openai/gpt-5.2" = "own" under [models]`,
 		`{"model_list": [{"model": "ollama/a", "api_base": "http://other:1"}]}`: "neither loopback nor the ollama.host",

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"picoclaw-lite/app/config"
@@ -45,12 +44,12 @@ func (m *move) models() error {
 
 // defaultEntry is the model that PicoClaw runs. Its oldest files have providers instead of a model_list.
 func (m *move) defaultEntry() config.ModelEntry {
-	name, list := m.from.shared.ModelName(), m.from.shared.ModelList
-	if at := slices.IndexFunc(list, func(e config.ModelEntry) bool { return e.ModelName == name }); at >= 0 {
-		return list[at]
-	}
+	name := m.from.shared.ModelName()
 	if name == "" {
 		return config.ModelEntry{}
+	}
+	if entry, found := m.from.shared.Entry(name); found {
+		return entry
 	}
 	return config.ModelEntry{
 		ModelName: name, Model: name,
