@@ -33,7 +33,7 @@ type Listing struct {
 }
 
 // String is the listing's line for the model.
-func (l Listing) String() string { return line(l.Slug+" "+l.Version, l.Summary) }
+func (l Listing) String() string { return line(l.Slug+" ("+l.Version+")", l.Summary) }
 
 // Search returns at most limit skills, best first, without those that the registry suspects.
 func (r Registry) Search(ctx context.Context, query string, limit int) ([]Listing, error) {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"picoclaw-lite/agent/workspace/userfile"
 )
@@ -48,7 +49,7 @@ func List(dirs ...string) ([]Skill, error) {
 	seen := map[string]bool{}
 	for _, dir := range dirs {
 		entries, err := os.ReadDir(dir)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
 			return nil, fmt.Errorf("cannot list skills: %w", err)
 		}
 		for _, entry := range entries {

@@ -10,7 +10,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -120,7 +119,8 @@ func (u *unpacker) addTarGz(archive []byte) error {
 }
 
 func (u *unpacker) add(name string, mode fs.FileMode, open func() (io.ReadCloser, error)) error {
-	name = path.Clean(strings.ReplaceAll(name, `\`, "/")) // PowerShell's zips use backslashes
+	name = strings.ReplaceAll(name, `\`, "/") // PowerShell's zips use backslashes
+	isFolder := mode.IsDir() || strings.HasSuffix(name, "/")
 	if !filepath.IsLocal(name) {
 		return fmt.Errorf("%q would lie outside the skill's folder", name)
 	}
@@ -130,7 +130,7 @@ func (u *unpacker) add(name string, mode fs.FileMode, open func() (io.ReadCloser
 	if u.entries++; u.entries > maxSkillEntries {
 		return fmt.Errorf("the skill has more than the limit of %d files and folders", maxSkillEntries)
 	}
-	if mode.IsDir() {
+	if isFolder {
 		return nil
 	}
 	if !mode.IsRegular() {

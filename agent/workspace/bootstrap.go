@@ -57,7 +57,7 @@ func findEntry(entries []fs.DirEntry, name string) (found fs.DirEntry) {
 // readBootstrap follows a link only as far as read_file would, since the text goes to the model.
 func (w *Workspace) readBootstrap(file fs.DirEntry) (string, error) {
 	if file.Type()&fs.ModeSymlink != 0 {
-		if _, err := w.Files(nil).locate(file.Name(), reading); err != nil {
+		if _, err := w.locateGuarded(file.Name(), reading); err != nil {
 			return "", cause(err)
 		}
 	}

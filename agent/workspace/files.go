@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -107,13 +108,14 @@ func (f Files) Append(path, text string) (err error) {
 }
 
 func appendText(file *os.File, size int64, text string, onNewLine bool) error {
-	head, end := make([]byte, min(size, headBytes)), make([]byte, min(size, 2))
+	head, end := make([]byte, min(size, headBytes)), make([]byte, min(size, 4)) // CRLF in UTF-16
 	_, headErr := file.ReadAt(head, 0)
 	_, endErr := file.ReadAt(end, size-int64(len(end)))
-	if err := errors.Join(headErr, endErr); err != nil {
+	lineEnd, likeErr := userfile.Like(head, "\n")
+	if err := errors.Join(headErr, endErr, likeErr); err != nil {
 		return err
 	}
-	if onNewLine && size > 0 && !slices.Contains(end, '\n') && !strings.HasPrefix(text, "\n") {
+	if onNewLine && size > 0 && !bytes.HasSuffix(end, lineEnd) && !strings.HasPrefix(text, "\n") {
 		text = "\n" + text
 	}
 	addition, err := userfile.Like(head, text)
@@ -200,6 +202,8 @@ func (l location) openRegular(flags int) (file *os.File, size int64, err error) 
 	info, err := file.Stat()
 	if err == nil && info.IsDir() {
 		err = syscall.EISDIR
+	} else if err == nil && flags != userfile.ReadFlags && info.Mode()&0o222 == 0 {
+		err = fs.ErrPermission // even for root
 	}
 	if err != nil {
 		file.Close()
@@ -214,9 +218,6 @@ func (l location) replace(data []byte) error {
 		file.Close()
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return err
-	}
-	if l.name == "." {
-		return syscall.EISDIR
 	}
 	dir, err := l.openParent(true)
 	if err != nil {

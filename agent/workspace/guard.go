@@ -19,7 +19,8 @@ const (
 )
 
 var (
-	errOutside  = errors.New(`outside the workspace; use a relative path such as "notes.txt"`)
+	errOutside  = errors.New(`it leads outside the workspace; use a relative path such as "notes.txt"`)
+	errChanged  = errors.New("it changed while it was being opened; try again")
 	errHidden   = errors.New("out of reach: history, other memories and settings are not for tools")
 	errReadOnly = errors.New("read-only: this name is kept for instructions, skills or memory; use another")
 )
@@ -61,6 +62,17 @@ func (w *Workspace) guard() (guard, error) {
 	}, nil
 }
 
+func (g guard) locate(name string, wanted access) (location, error) {
+	found, err := within(g.dir, name)
+	if err != nil {
+		return location{}, err
+	}
+	if found.root != g.dir {
+		return location{}, errChanged
+	}
+	return found, g.check(found.path(), wanted)
+}
+
 // check judges a path under g.dir that has no links in it.
 func (g guard) check(path string, wanted access) error {
 	allowed := g.accessToDir()
@@ -95,13 +107,14 @@ func (g guard) accessToDir() access {
 // accessTo judges the last name in path, and leaves its parents to the caller.
 func (g guard) accessTo(path string) access {
 	name := filepath.Base(path)
-	foreignState := isStateName(name) && path != filepath.Join(g.dir, memoryName)
+	inMemory := contains(filepath.Join(g.dir, memoryName), path) && !g.usersOwn
+	foreignState := isStateName(name) && !inMemory
 	switch {
 	case g.hidden.has(path), sameName(name, stackConfigName):
 		return nothing
 	case foreignState && (!g.usersOwn || holdsHistory(filepath.Dir(path))):
 		return nothing
-	case foreignState, g.readOnly.has(path), sameName(name, skillsName), isBootstrapName(name):
+	case foreignState, g.readOnly.has(path), !inMemory && (sameName(name, skillsName) || isBootstrapName(name)):
 		return reading
 	}
 	return writing

@@ -32,35 +32,53 @@ func (f Files) locate(path string, wanted access) (location, error) {
 	if err != nil {
 		return location{}, err
 	}
-	first, rest, _ := strings.Cut(name, string(filepath.Separator))
-	if sameName(first, memoryName) {
-		if strings.EqualFold(rest, longTermName) {
-			rest = longTermName // or it would never be recalled
-		}
-		if rest == "" && wanted == writing {
-			return location{}, errors.New("a folder; keep memories in memory/MEMORY.md")
-		}
-		if f.workspace.memoryIsElsewhere() {
-			return within(f.workspace.options.MemoryDir, rest)
-		}
-		name = filepath.Join(memoryName, rest)
+	if wanted == writing && (name == "." || strings.HasSuffix(path, "/")) {
+		return location{}, errors.New("give a file's name; the folders above it are made as needed")
 	}
-	if sameName(first, skillsName) && wanted == reading {
-		if skill, file, ok := f.skillFile(rest); ok && !f.workspace.isLocal(skill) {
-			return within(filepath.Dir(skill.Path), file)
-		} else if ok {
-			name = filepath.Join(skillsName, skill.Name, file)
-		}
+	switch first, rest, _ := strings.Cut(name, string(filepath.Separator)); {
+	case sameName(first, memoryName):
+		return f.workspace.locateMemory(rest, wanted)
+	case sameName(first, skillsName) && wanted == reading:
+		return f.locateSkill(rest)
 	}
-	guard, err := f.workspace.guard()
+	return f.workspace.locateGuarded(name, wanted)
+}
+
+func (w *Workspace) locateMemory(name string, wanted access) (location, error) {
+	if name == "" && wanted == writing {
+		return location{}, errors.New("that is a folder; keep memories in memory/MEMORY.md")
+	}
+	if strings.EqualFold(name, longTermName) {
+		name = longTermName // or it would never be recalled
+	}
+	if w.memoryIsElsewhere() {
+		return within(w.options.MemoryDir, name)
+	}
+	return w.locateGuarded(filepath.Join(memoryName, name), wanted)
+}
+
+// locateSkill takes NAME/FILE.
+func (f Files) locateSkill(path string) (location, error) {
+	name, file, _ := strings.Cut(path, string(filepath.Separator))
+	skill, err := skills.Find(f.skills, name)
+	if err != nil {
+		return f.workspace.locateGuarded(filepath.Join(skillsName, path), reading)
+	}
+	if strings.EqualFold(file, skills.FileName) {
+		file = filepath.Base(skill.Path)
+	}
+	if f.workspace.isLocal(skill) {
+		return f.workspace.locateGuarded(filepath.Join(skillsName, skill.Name, file), reading)
+	}
+	return within(filepath.Dir(skill.Path), file)
+}
+
+func (w *Workspace) locateGuarded(name string, wanted access) (location, error) {
+	guard, err := w.guard()
 	if err != nil {
 		return location{}, err
 	}
-	found, err := within(guard.dir, name)
-	if err != nil {
-		return location{}, err
-	}
-	return found, guard.check(found.path(), wanted)
+	return guard.locate(name, wanted)
 }
 
 func (f Files) relative(path string) (string, error) {
@@ -76,16 +94,6 @@ func (f Files) relative(path string) (string, error) {
 		return "", errOutside
 	}
 	return path, nil
-}
-
-// skillFile splits NAME/FILE.
-func (f Files) skillFile(path string) (skill skills.Skill, file string, ok bool) {
-	name, file, _ := strings.Cut(path, string(filepath.Separator))
-	skill, err := skills.Find(f.skills, name)
-	if strings.EqualFold(file, skills.FileName) {
-		file = filepath.Base(skill.Path)
-	}
-	return skill, file, err == nil
 }
 
 func (w *Workspace) memoryIsElsewhere() bool {
@@ -182,7 +190,7 @@ func unchanged(dir *os.Root, name string, statOpened func() (fs.FileInfo, error)
 		return err
 	}
 	if named, err := dir.Lstat(name); err != nil || !os.SameFile(named, opened) {
-		return errors.New("it changed while it was being opened; try again")
+		return errChanged
 	}
 	return nil
 }

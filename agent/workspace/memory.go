@@ -42,9 +42,9 @@ func (w *Workspace) recall(name string, limit int64) string {
 	case text == "":
 		return ""
 	case cut:
-		return fmt.Sprintf("%s (only its end; read the file for the rest):\n%s\n\n", path, text)
+		return fmt.Sprintf("Your notes in %s (only its end; read the file for the rest):\n%s\n\n", path, text)
 	}
-	return fmt.Sprintf("%s:\n%s\n\n", path, text)
+	return fmt.Sprintf("Your notes in %s:\n%s\n\n", path, text)
 }
 
 // tail returns the last limit bytes of a file, from the start of a line where there is one.

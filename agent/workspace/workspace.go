@@ -116,11 +116,18 @@ func (w *Workspace) loadSkills() (err error) {
 	if w.skills, err = skills.List(w.skillDirs()...); err != nil {
 		return err
 	}
-	for _, skill := range w.skills {
-		if w.isLocal(skill) {
-			if _, err := w.Files(nil).locate(filepath.Join(skillsName, skill.Name, filepath.Base(skill.Path)), reading); err != nil {
-				return fmt.Errorf("the workspace's skill %s cannot be used: %w", skill.Name, cause(err))
-			}
+	local := slices.DeleteFunc(slices.Clone(w.skills), func(skill skills.Skill) bool { return !w.isLocal(skill) })
+	if len(local) == 0 {
+		return nil
+	}
+	// A skill's text goes to the model, so a link leads only as far as it would for read_file.
+	guard, err := w.guard()
+	if err != nil {
+		return err
+	}
+	for _, skill := range local {
+		if _, err := guard.locate(filepath.Join(skillsName, skill.Name, filepath.Base(skill.Path)), reading); err != nil {
+			return fmt.Errorf("the workspace's skill %s cannot be used: %w", skill.Name, cause(err))
 		}
 	}
 	return nil
@@ -139,7 +146,8 @@ func (w *Workspace) skillDirs() []string {
 }
 
 func (w *Workspace) isLocal(skill skills.Skill) bool {
-	return filepath.Dir(skill.Path) == filepath.Join(w.options.Dir, skillsName, skill.Name)
+	dir := filepath.Dir(filepath.Dir(skill.Path))
+	return dir == filepath.Join(w.options.Dir, skillsName) && dir != w.options.SkillsDir
 }
 
 // entriesOf lists a folder that may not exist, by name.

@@ -11,7 +11,7 @@ import (
 )
 
 // Replace makes data the content of the file at path, atomically and durably.
-// A file that exists keeps its mode; a new one gets perm. The folder must exist.
+// A file that exists keeps its mode; a new one gets perm. The folder must exist. A link is replaced, not followed.
 func Replace(path string, data []byte, perm fs.FileMode) error {
 	dir, err := os.OpenRoot(filepath.Dir(path))
 	if err != nil {

@@ -1,0 +1,115 @@
+package skills
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"unicode"
+
+	"github.com/matryer/is"
+)
+
+// folder makes a scratch folder from pairs of name and content.
+func folder(t *testing.T, pairs ...string) string {
+	dir := t.TempDir()
+	for i := 0; i < len(pairs); i += 2 {
+		path := filepath.Join(dir, pairs[i])
+		os.MkdirAll(filepath.Dir(path), 0o700)
+		is.New(t).NoErr(os.WriteFile(path, []byte(pairs[i+1]), 0o600))
+	}
+	return dir
+}
+
+func wantError(t *testing.T, err error, part string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), part) {
+		t.Errorf("got the error %v, want one with %q", err, part)
+	}
+}
+
+func TestFrontMatterIsReadAsUsersWriteIt(t *testing.T) {
+	for name, saved := range map[string]string{
+		"YAML":           "---\nname: tea\ndescription: Brew tea 🍵\nmetadata: {a: [1]}\n---\nBoil.\n",
+		"folded":         "---\ndescription: >\n  Brew\n  tea 🍵\n---\n\nBoil.",
+		"JSON":           "---\n{\n\t\"name\": \"tea\",\n\t\"description\": \"Brew tea \\ud83c\\udf75\"\n}\n---\nBoil.",
+		"Notepad":        "\ufeff---\r\ndescription: \"Brew tea 🍵\"\r\n---\r\nBoil.\r\n",
+		"stray spaces":   "\n\n--- \ndescription:   Brew tea 🍵  \n---\t\nBoil.",
+		"an inner ruler": "---\ndescription: Brew tea 🍵\nnotes: |\n  ---\n---\nBoil.",
+	} {
+		t.Run(name, func(t *testing.T) {
+			is := is.New(t)
+			all, err := List(folder(t, "tea/SKILL.md", saved))
+			is.NoErr(err)
+			is.Equal(Catalogue(all), "- tea: Brew tea 🍵")
+			body, err := all[0].Body()
+			is.NoErr(err)
+			is.Equal(body, "Boil.")
+		})
+	}
+}
+
+func TestAnOddSkillIsStillListed(t *testing.T) {
+	is := is.New(t)
+	all, err := List(folder(t, "bare/skill.md", "# Brew tea\nBoil.", "broken/SKILL.md", "---\ndescription: Use when: thirsty\n---\nBoil.",
+		"latin/SKILL.md", "caf\xe9", "none/README.md", "", ".hidden/SKILL.md", "", "file", ""), "missing")
+	is.NoErr(err)
+	is.Equal(Catalogue(all), "- bare: Brew tea\n- broken\n- latin")
+	is.True(strings.Contains(all[1].Problem, "quotes"))
+	is.True(strings.Contains(all[2].Problem, "save it as UTF-8"))
+}
+
+func TestTheCatalogueIsBoundedAndSaysWhereItIsCut(t *testing.T) {
+	var all []Skill
+	for i := range 53 {
+		all = append(all, Skill{Name: fmt.Sprint(i), Description: strings.Repeat("é", 300)})
+	}
+	lines := strings.Split(Catalogue(all), "\n")
+	is := is.New(t)
+	is.Equal(lines[0], "- 0: "+strings.Repeat("é", 200)+"…")
+	is.Equal(lines[50:], []string{"(3 more are not listed)"})
+}
+
+func TestASkillAnswersToItsFolderAndItsDeclaredName(t *testing.T) {
+	is := is.New(t)
+	all, _ := List(folder(t, "a/SKILL.md", "---\nname: b\n---", "b/SKILL.md", "---\nname: Tea Time\n---"))
+	for _, name := range []string{"b", "B", " tea time"} {
+		skill, err := Find(all, name)
+		is.NoErr(err)
+		is.Equal(skill.Name, "b")
+	}
+	_, err := Find(all, "")
+	wantError(t, err, "the skills are a, b")
+	is.Equal(len(Only(all, nil)), 2)
+	is.Equal(len(Only(all, []string{"Tea Time"})), 1)
+	is.Equal(len(Only(all, []string{"unknown", ""})), 0)
+}
+
+func TestRemoveDeletesOnlyTheSkill(t *testing.T) {
+	is := is.New(t)
+	dir, elsewhere := folder(t, "tea/SKILL.md", "", "keep/SKILL.md", ""), folder(t, "SKILL.md", "")
+	is.NoErr(os.Symlink(elsewhere, filepath.Join(dir, "linked")))
+	for _, name := range []string{"", ".", "..", "keep/.."} {
+		wantError(t, Remove(dir, name), "no skill")
+	}
+	is.NoErr(Remove(dir, "tea"))
+	is.NoErr(Remove(dir, "linked"))
+	all, _ := List(dir)
+	is.Equal(Catalogue(all), "- keep")
+	_, err := os.Stat(filepath.Join(elsewhere, FileName))
+	is.NoErr(err)
+}
+
+func FuzzADescriptionIsOneLineAndTheBodyIsKept(f *testing.F) {
+	for _, seed := range []string{"---\nname: a\ndescription: |\n  b\n  c\n---\nd", "---\n{\"description\":\"a\\n\\u001b\"}\n---", "---\na: &a [*a]\n---", "---", "# a"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		is := is.New(t)
+		name, description, _ := describe(text)
+		is.True(!strings.ContainsFunc(name+description, unicode.IsControl))
+		_, body := splitFrontMatter(text)
+		is.True(strings.HasSuffix(strings.TrimSpace(text), body))
+	})
+}

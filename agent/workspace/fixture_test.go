@@ -1,0 +1,108 @@
+package workspace_test
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"picoclaw-lite/agent/workspace"
+)
+
+// tree is a scratch folder.
+type tree struct {
+	testing.TB
+	root string
+}
+
+// plant takes pairs of name and content. A content of "-> TARGET" makes a symbolic link.
+func plant(t testing.TB, pairs ...string) tree {
+	root, _ := filepath.EvalSymlinks(t.TempDir())
+	d := tree{t, root}
+	d.add(pairs...)
+	return d
+}
+
+func (d tree) add(pairs ...string) {
+	d.Helper()
+	for i := 0; i < len(pairs); i += 2 {
+		path := d.at(pairs[i])
+		os.MkdirAll(filepath.Dir(path), 0o700)
+		if target, ok := strings.CutPrefix(pairs[i+1], "-> "); !ok {
+			d.must(os.WriteFile(path, []byte(pairs[i+1]), 0o600))
+		} else if err := os.Symlink(target, path); err != nil {
+			d.Skip("cannot make symbolic links here:", err)
+		}
+	}
+}
+
+func (d tree) at(name string) string { return filepath.Join(d.root, name) }
+
+func (d tree) read(name string) string {
+	data, _ := os.ReadFile(d.at(name))
+	return string(data)
+}
+
+// snapshot maps everything in the tree to its content.
+func (d tree) snapshot() map[string]string {
+	all := map[string]string{}
+	filepath.WalkDir(d.root, func(path string, _ os.DirEntry, _ error) error {
+		all[path] = d.read(path[len(d.root):])
+		return nil
+	})
+	return all
+}
+
+// options takes paths relative to the tree, and adds the home.
+func (d tree) options(o workspace.Options) workspace.Options {
+	o.Home, o.SkillsDir = "home", "home/skills"
+	for _, path := range []*string{&o.Dir, &o.StateDir, &o.MemoryDir, &o.ConfigDir, &o.SkillsDir, &o.Home} {
+		if *path != "" {
+			*path = d.at(*path)
+		}
+	}
+	return o
+}
+
+func (d tree) open(o workspace.Options) *workspace.Workspace {
+	d.Helper()
+	w, err := workspace.Open(d.options(o))
+	d.must(err)
+	return w
+}
+
+func (d tree) files(o workspace.Options) workspace.Files {
+	d.Helper()
+	w := d.open(o)
+	return w.Files(w.Skills(nil))
+}
+
+func (d tree) must(err error) {
+	d.Helper()
+	if err != nil {
+		d.Fatal(err)
+	}
+}
+
+// agentIn is a webhook's agent, which keeps its state in the home.
+func agentIn(dir string) workspace.Options {
+	return workspace.Options{Dir: dir, StateDir: "home/agents/a", MemoryDir: "home/agents/a/ann/memory"}
+}
+
+func read(files workspace.Files, path string) (string, error) {
+	content, err := files.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer content.Close()
+	text, err := io.ReadAll(content)
+	return string(text), err
+}
+
+func wantError(t testing.TB, err error, part string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), part) {
+		t.Errorf("got the error %v, want one with %q", err, part)
+	}
+}
