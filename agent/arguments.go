@@ -120,14 +120,14 @@ func convertNumber(value json.Number, want Type) (any, bool) {
 		return value, true
 	}
 	// As text, 1.10 or a long id may already have lost digits.
-	real, err := value.Float64()
-	if err != nil || real != math.Trunc(real) || math.Abs(real) >= maxExactInteger {
+	float, err := value.Float64()
+	if err != nil || float != math.Trunc(float) || math.Abs(float) >= maxExactInteger {
 		return nil, false
 	}
 	if want == String {
 		return value.String(), true
 	}
-	return int64(real), want == Integer
+	return int64(float), want == Integer
 }
 
 // decodeArguments also takes an object that is written as a string, and nothing for an empty one.

@@ -99,11 +99,11 @@ func (l *loop) take(ctx context.Context, step Step) error {
 
 // ask gets the model's next reply. When it has changed the prompt instead, it takes no step.
 func (l *loop) ask(ctx context.Context) error {
-	l.prompt.fit(l.steps)
-	request := l.request()
 	if l.prompt.hopeless() {
 		return l.prompt.tooLong(l.steps)
 	}
+	l.prompt.fit(l.steps)
+	request := l.request()
 	live := l.newStream()
 	if live.show != nil && l.schema == nil && l.owedReports() == 0 {
 		request.OnText = live.write

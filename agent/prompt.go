@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
@@ -86,28 +87,22 @@ func (p *prompt) turn(steps []Step) history.Turn {
 func (p *prompt) opening() history.Turn {
 	var shown, turn history.Turn
 	for _, past := range p.past {
-		if past.Date != "" {
-			shown.Date = past.Date
-		}
-		if past.Memory != "" {
-			shown.Memory = past.Memory
-		}
+		shown.Date, shown.Memory = cmp.Or(past.Date, shown.Date), cmp.Or(past.Memory, shown.Memory)
 	}
 
-	var today, memory string
+	var news []string
 	if date := p.task.Now.Format("Monday, 2006-01-02"); !p.task.Now.IsZero() && date != shown.Date {
-		turn.Date, today = date, "Today is "+date+"."
+		turn.Date, news = date, append(news, "Today is "+date+".")
 	}
-	if memory = p.task.Memory; memory == "" && shown.Memory != "" {
+	memory := p.task.Memory
+	if memory == "" && shown.Memory != "" {
 		memory = "Your memory is now empty."
 	}
 	if digest := digestOf(memory); memory != "" && digest != shown.Memory {
-		turn.Memory = digest
-	} else {
-		memory = ""
+		turn.Memory, news = digest, append(news, memory)
 	}
-	if text := paragraphs(today, memory); text != "" {
-		turn.Messages = []ollama.Message{{Role: ollama.User, Content: text}}
+	if len(news) > 0 {
+		turn.Messages = []ollama.Message{{Role: ollama.User, Content: paragraphs(news...)}}
 	}
 	return turn
 }

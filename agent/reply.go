@@ -38,7 +38,7 @@ func (l *loop) judge(reply ollama.Reply, formatted bool) Step {
 	case step.CutOff && (hasCalls(step) || broken || swallowed):
 		return fault(step, "its tool call was cut off by max_tokens", "Your tool call was too long, and nothing was run. Make a shorter one.")
 	case broken || swallowed:
-		return fault(step, "its tool call was malformed or named an unknown tool",
+		return fault(step, "it was empty, or a tool call that is malformed or names an unknown tool",
 			"Your tool call was not valid, and nothing was run. "+available(l.tools)+" Make a short, valid call, or answer in words.")
 	case empty && thought:
 		return fault(step, "it only thought", "Give your answer now, without thinking first.")

@@ -87,7 +87,8 @@ func (l *loop) delegate(ctx context.Context, how delegation, arguments json.RawM
 // A subagent's steps are in the journal too, so it resumes as its parent does.
 func (l *loop) runSubagent(ctx context.Context, number int, a assignment) (outcome, error) {
 	task := l.task
-	task.Input = []Message{{Role: ollama.User, Content: a.Task}}
+	task.Input = slices.DeleteFunc(slices.Clone(task.Input), func(message Message) bool { return message.Role != ollama.System })
+	task.Input = append(task.Input, Message{Role: ollama.User, Content: a.Task})
 	task.Tools = slices.DeleteFunc(slices.Clone(task.Tools), func(tool Tool) bool { return tool.delegation != none })
 	task.OutputSchema, task.Stop, task.OnTool, task.OnText = nil, nil, nil, nil
 	child, err := newLoop(ctx, task, nil, l.journal)
@@ -106,7 +107,7 @@ func (l *loop) runSubagent(ctx context.Context, number int, a assignment) (outco
 	return outcome{text: answer.Content}, err
 }
 
-// startSpawned starts each spawned subagent that this process has not started yet.
+// startSpawned starts each spawned subagent that has neither reported nor been started by this attempt.
 func (l *loop) startSpawned(ctx context.Context) {
 	seen := 0
 	for i, step := range l.delegations() {
@@ -119,6 +120,9 @@ func (l *loop) startSpawned(ctx context.Context) {
 		a := assignmentOf(step.Arguments)
 		job := &spawned{title: cmp.Or(a.Label, fmt.Sprintf("%.60s", a.Task)), done: make(chan struct{})}
 		l.spawned = append(l.spawned, job)
+		if seen <= count(l.steps, isReport) {
+			continue
+		}
 		l.running.Go(func() {
 			defer close(job.done)
 			job.outcome, job.err = l.runSubagent(ctx, i+1, a)

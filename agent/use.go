@@ -17,11 +17,13 @@ const outcomeUnknown = "this call was interrupted, and its outcome is unknown: i
 
 // use answers one call of the model, by running the tool or by saying why not.
 func (l *loop) use(ctx context.Context, call ollama.Call) error {
-	if last := l.steps[len(l.steps)-1]; last.Kind == StartStep {
+	last := l.steps[len(l.steps)-1]
+	if last.Kind == StartStep {
 		last.Kind, last.Content = ToolStep, outcomeUnknown
 		last.Ran, last.Failed, last.Unknown = true, true, true
 		return l.take(ctx, last)
-	} else if isReply(last) {
+	}
+	if isReply(last) {
 		l.announce(last)
 	}
 

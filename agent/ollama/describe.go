@@ -26,6 +26,7 @@ type description struct {
 
 const (
 	descriptionLife = 10 * time.Minute // a name can be given to another model
+	guessLife       = 10 * time.Second
 	maxDescriptions = 64
 	localSuffix     = ":local"
 )
@@ -50,10 +51,8 @@ func (c *Client) describe(ctx context.Context, name string) (description, error)
 
 	shown, err := c.show(ctx, name)
 	switch kind := KindOf(err); {
-	case kind == Flaky: // /api/chat is the judge, this once
-		return c.assume(name), nil
-	case kind == Refused: // a stand-in that serves only /api/chat
-		described = c.assume(name)
+	case kind == Flaky || kind == Refused: // a stand-in may serve only /api/chat, which is then the judge
+		described = c.assume(name, guessLife)
 	case err != nil:
 		return description{}, err
 	case shown.RemoteHost != "" || shown.RemoteModel != "":
@@ -69,16 +68,16 @@ func (c *Client) show(ctx context.Context, name string) (api.ShowResponse, error
 	return fetch[api.ShowResponse](ctx, c, exchange{path: "/api/show", model: name, body: api.ShowRequest{Model: name}})
 }
 
-func (c *Client) assume(name string) description {
+func (c *Client) assume(name string, life time.Duration) description {
 	return description{
 		Info:    Info{Chat: true, Tools: true, Window: c.options.ContextWindow},
 		address: name,
-		expires: time.Now().Add(descriptionLife),
+		expires: time.Now().Add(life),
 	}
 }
 
 func (c *Client) read(ctx context.Context, name string, shown api.ShowResponse) description {
-	described := c.assume(name)
+	described := c.assume(name, descriptionLife)
 	if len(shown.Capabilities) > 0 {
 		described.Chat = slices.Contains(shown.Capabilities, model.CapabilityCompletion)
 		described.Tools = slices.Contains(shown.Capabilities, model.CapabilityTools)
@@ -110,7 +109,7 @@ func (c *Client) remember(name string, described description) {
 func (c *Client) learn(name string, described description, err error) {
 	switch kind := KindOf(err); {
 	case kind == Refused && strings.Contains(err.Error(), noToolSupport):
-		described.Tools = false
+		described.Tools, described.expires = false, time.Now().Add(descriptionLife)
 		c.remember(name, described)
 	case kind == Refused, kind == NoModel, kind == Down:
 		c.mu.Lock()
