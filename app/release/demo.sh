@@ -80,7 +80,7 @@ start_ollama() {
 use_scripted_model() {
   start_ollama HOME="$scratch" OLLAMA_MODELS="$scratch/models"
   local reply="This is a scripted reply."
-  go run ./agent/ollama/tinymodel/generate -o "$scratch/scripted" -plain "$reply" -user "$reply" >/dev/null
+  go run ./agent/ollama/tinymodel/cmd/tinymodel -o "$scratch/scripted" -plain "$reply" -user "$reply" >/dev/null
   "$ollama" create scripted -f "$scratch/scripted/Modelfile" >>"$scratch/ollama.log" 2>&1
   export PICOCLAW_AGENTS_DEFAULTS_MODEL_NAME=scripted
   scripted="The replies are SCRIPTED: Ollama has no chat model, so it runs a tiny one that never reads the question."
