@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"gopkg.in/yaml.v3" // Ollama's client links this copy already
+	"go.yaml.in/yaml/v3"
 )
 
 const maxFrontMatterBytes = 16 << 10
@@ -18,6 +18,7 @@ func describe(text string) (name, description string, err error) {
 	if len(front) > maxFrontMatterBytes {
 		return "", "", fmt.Errorf("the front matter has %d bytes, and the limit is %d", len(front), maxFrontMatterBytes)
 	}
+	front = strings.ReplaceAll(front, "\u00a0", " ") // as pasted from a web page
 	var declared struct{ Name, Description string }
 	unmarshal := yaml.Unmarshal
 	if json.Valid([]byte(front)) { // YAML lacks some of JSON's escapes

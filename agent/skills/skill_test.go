@@ -35,6 +35,8 @@ func TestFrontMatterIsReadAsUsersWriteIt(t *testing.T) {
 		"folded":         "---\ndescription: >\n  Brew\n  tea 🍵\n---\n\nBoil.",
 		"JSON":           "---\n{\n\t\"name\": \"tea\",\n\t\"description\": \"Brew tea \\ud83c\\udf75\"\n}\n---\nBoil.",
 		"Notepad":        "\ufeff---\r\ndescription: \"Brew tea 🍵\"\r\n---\r\nBoil.\r\n",
+		"CR":             "---\rdescription: Brew tea 🍵\r---\rBoil.",
+		"pasted":         "---\ndescription:\u00a0Brew tea 🍵\n---\nBoil.",
 		"stray spaces":   "\n\n--- \ndescription:   Brew tea 🍵  \n---\t\nBoil.",
 		"an inner ruler": "---\ndescription: Brew tea 🍵\nnotes: |\n  ---\n---\nBoil.",
 	} {

@@ -65,7 +65,7 @@ func TestWebFetchPagesAndCountsCharacters(t *testing.T) {
 	url := c.page("text/plain", text)
 	c.Equal(strings.Join(c.allPages("web_fetch", args{"url": url}), ""), text)
 	c.True(strings.HasPrefix(c.use("web_fetch", args{"url": url, "maxChars": 5}), "ééé é\n["))
-	c.refuses("web_fetch", args{"url": url, "offset": 1 << 40}, "past the end")
+	c.refuses("web_fetch", args{"url": url, "offset": 1 << 30}, "past the end")
 }
 
 func TestWebFetchStopsAnEndlessCompressedPageAndSaysSo(t *testing.T) {

@@ -32,7 +32,8 @@ type guard struct {
 	hidden   identities
 	readOnly identities
 	// usersOwn marks a folder that holds none of our state, where "sessions" may be just somebody's notes.
-	usersOwn bool
+	usersOwn    bool
+	holdsMemory bool // {dir}/memory is this call's memory
 }
 
 func (w *Workspace) guard() (guard, error) {
@@ -55,10 +56,11 @@ func (w *Workspace) guard() (guard, error) {
 		readOnly = append(readOnly, filepath.Dir(skill.Path), skill.Path)
 	}
 	return guard{
-		dir:      dir,
-		hidden:   statAll(hidden...),
-		readOnly: statAll(readOnly...),
-		usersOwn: w.options.StateDir != w.options.Dir && !statAll(w.options.Home).holds(dir),
+		dir:         dir,
+		holdsMemory: !w.memoryIsElsewhere(),
+		hidden:      statAll(hidden...),
+		readOnly:    statAll(readOnly...),
+		usersOwn:    w.options.StateDir != w.options.Dir && !statAll(w.options.Home).holds(dir),
 	}, nil
 }
 
@@ -107,7 +109,7 @@ func (g guard) accessToDir() access {
 // accessTo judges the last name in path, and leaves its parents to the caller.
 func (g guard) accessTo(path string) access {
 	name := filepath.Base(path)
-	inMemory := contains(filepath.Join(g.dir, memoryName), path) && !g.usersOwn
+	inMemory := g.holdsMemory && contains(filepath.Join(g.dir, memoryName), path)
 	foreignState := isStateName(name) && !inMemory
 	switch {
 	case g.hidden.has(path), sameName(name, stackConfigName):

@@ -13,11 +13,11 @@ import (
 // ErrNotText is the error for bytes whose encoding could only be guessed.
 var ErrNotText = errors.New("not UTF-8 text; save it as UTF-8")
 
-// Text turns a saved file into text: UTF-8, or UTF-16 after a byte-order mark, with the mark dropped and CRLF made LF.
+// Text turns a saved file into text: UTF-8, or UTF-16 after a byte-order mark, with the mark dropped and every line end made LF.
 func Text(saved []byte) (string, error) {
 	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(saved))
 	if err != nil || !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
 		return "", ErrNotText
 	}
-	return strings.ReplaceAll(text, "\r\n", "\n"), nil
+	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n"), nil
 }
