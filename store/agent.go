@@ -120,8 +120,14 @@ func (s *Store) RemoveAgent(tenantID, ref string) (agent Agent, err error) {
 	return agent, err
 }
 
-// Agents lists a tenant's agents, oldest first. The first is the one that began as main.
+// Agents lists a tenant's agents, oldest first.
 func (s *Store) Agents(tenantID string) ([]Agent, error) { return listAgents(s.reader, tenantID) }
+
+// FirstAgent returns the agent that began as main, whatever its name is now.
+func (s *Store) FirstAgent(tenantID string) (Agent, error) {
+	agent, err := scanAgent(s.reader.row(selectAgent+` WHERE tenant_id = ? ORDER BY seq LIMIT 1`, tenantID))
+	return agent, explain(err)
+}
 
 func listAgents(db *statements, tenantID string) ([]Agent, error) {
 	return all(db, scanAgent, selectAgent+` WHERE tenant_id = ? ORDER BY seq`, tenantID)

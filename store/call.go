@@ -116,6 +116,9 @@ type Stack struct {
 	Skills         []string `json:"skills,omitzero"`
 }
 
+// Conversation names the stack's conversation.
+func (s Stack) Conversation() string { return Fingerprint(s.ID, s.ConversationID) }
+
 // Usage counts tokens over all of a call's steps.
 type Usage struct {
 	PromptTokens     int `json:"prompt_tokens"`

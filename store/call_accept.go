@@ -117,7 +117,7 @@ func (n *NewCall) check() (err error) {
 func (n *NewCall) conversation() string {
 	switch {
 	case n.Job.Stack != nil:
-		return Fingerprint(n.Job.Stack.ID, n.Job.Stack.ConversationID)
+		return n.Job.Stack.Conversation()
 	case n.Job.Session != "":
 		return Fingerprint(n.WebhookID, n.Job.User, n.Job.Session)
 	}

@@ -62,22 +62,21 @@ type NewStep struct {
 }
 
 // AddStep stores a step and clears the strikes. It returns the delivery that the step queued, if any.
-func (s *Store) AddStep(call *Call, step NewStep) (queued []Due, err error) {
+func (s *Store) AddStep(call Call, step NewStep) (queued []Due, err error) {
 	err = s.writer.commit(func(tx *tx) error {
-		if err := changeUnfinished(tx, *call, `strikes = 0, side_effects = max(side_effects, ?)`, step.SideEffects); err != nil {
+		if err := changeUnfinished(tx, call, `strikes = 0, side_effects = max(side_effects, ?)`, step.SideEffects); err != nil {
 			return err
 		}
 		if step.Escalation != nil {
-			if queued, err = queueDelivery(tx, *call, step.Escalation); err != nil {
+			if queued, err = queueDelivery(tx, call, step.Escalation); err != nil {
 				return err
 			}
 		}
-		return insertStep(tx, *call, step.Step)
+		return insertStep(tx, call, step.Step)
 	})
 	if err != nil {
 		return nil, err
 	}
-	call.Strikes = 0
 	return queued, nil
 }
 

@@ -17,7 +17,7 @@ import (
 var (
 	ErrWrongKey = Errorf(Unavailable, "the encryption key is not the one that this database was sealed with: "+
 		"put the original back in GOCLAW_ENCRYPTION_KEY or in the home's secret.key")
-	ErrNoKey = Errorf(Unavailable, "the database holds sealed secrets, and their encryption key is missing: "+
+	ErrNoKey = Errorf(Unavailable, "the encryption key that this database was sealed with is missing: "+
 		"put it back in GOCLAW_ENCRYPTION_KEY or in the home's secret.key")
 )
 

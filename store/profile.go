@@ -31,15 +31,16 @@ type ProfileChange struct {
 // its own workspace, and chooses among the tools and skills that the agent names, if it names any.
 func (p Profile) With(webhook Profile) Profile {
 	p.Instructions = strings.TrimSpace(p.Instructions + "\n\n" + webhook.Instructions)
-	p.Tools = narrow(p.Tools, webhook.Tools)
-	p.Skills = narrow(p.Skills, webhook.Skills)
+	p.Tools = Narrow(p.Tools, webhook.Tools)
+	p.Skills = Narrow(p.Skills, webhook.Skills)
 	if webhook.Workspace != "" {
 		p.Workspace = webhook.Workspace
 	}
 	return p
 }
 
-func narrow(allowed, chosen []string) []string {
+// Narrow returns the chosen names that are allowed. Nil allows, or chooses, all.
+func Narrow(allowed, chosen []string) []string {
 	if chosen == nil {
 		return allowed
 	}

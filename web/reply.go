@@ -39,13 +39,13 @@ func (e *CallError) Unwrap() error { return e.Err }
 
 // Handle answers a handler's error in the API's shape.
 func Handle(log *slog.Logger, handler Handler) http.Handler {
-	return HandleWith(log, handler, func(w http.ResponseWriter, status int, problem Problem) {
+	return HandleWith(log, handler, func(w http.ResponseWriter, status int, problem Problem, _ error) {
 		_ = WriteJSON(w, status, problem)
 	})
 }
 
 // HandleWith leaves the shape of errors to an entrance that has its own.
-func HandleWith(log *slog.Logger, handler Handler, write func(w http.ResponseWriter, status int, problem Problem)) http.Handler {
+func HandleWith(log *slog.Logger, handler Handler, write func(w http.ResponseWriter, status int, problem Problem, cause error)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		err := handler(w, r)
 		if err == nil || errors.Is(err, context.Canceled) {
@@ -56,12 +56,12 @@ func HandleWith(log *slog.Logger, handler Handler, write func(w http.ResponseWri
 			problem.CallID = stored.CallID
 			w.Header().Set("Location", CallPath(stored.CallID))
 		}
-		status := statusOf(problem.Error.Code)
+		status := StatusOf(problem.Error.Code)
 		if status == http.StatusTooManyRequests {
 			w.Header().Set("Retry-After", "60")
 		}
 		log.Debug("request refused", "status", status, "code", problem.Error.Code)
-		write(w, status, problem)
+		write(w, status, problem, err)
 	})
 }
 
@@ -77,7 +77,8 @@ func Public(log *slog.Logger, err error) *store.Error {
 // CallPath is where a call can be polled.
 func CallPath(id string) string { return "/v1/calls/" + id }
 
-func statusOf(code store.Code) int {
+// StatusOf is the one table from error codes to HTTP statuses.
+func StatusOf(code store.Code) int {
 	switch code {
 	case store.Invalid:
 		return http.StatusBadRequest

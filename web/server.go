@@ -26,8 +26,21 @@ const (
 	idleTimeout    = time.Minute
 )
 
-// NewRouter returns a router that has /health, and answers all that it does not know with an error in the API's shape.
-func NewRouter(log *slog.Logger) *httprouter.Router {
+// Route is one method and path, in httprouter's notation.
+type Route struct {
+	Method, Path string
+	Handler      http.Handler
+}
+
+// Health is the route that answers once requests are served.
+func Health(path string, answer any) Route {
+	return Route{http.MethodGet, path, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_ = WriteJSON(w, http.StatusOK, answer)
+	})}
+}
+
+// NewRouter serves the routes, and answers all else with an error in the API's shape.
+func NewRouter(routes []Route, log *slog.Logger) http.Handler {
 	router := httprouter.New()
 	// A redirect makes many senders drop the body, or count the call as made.
 	router.RedirectTrailingSlash, router.RedirectFixedPath, router.HandleOPTIONS = false, false, false
@@ -37,9 +50,9 @@ func NewRouter(log *slog.Logger) *httprouter.Router {
 	router.MethodNotAllowed = Handle(log, func(w http.ResponseWriter, r *http.Request) error {
 		return WrongMethod(w, r, strings.NewReplacer("OPTIONS, ", "", ", OPTIONS", "").Replace(w.Header().Get("Allow")))
 	})
-	router.Handler(http.MethodGet, "/health", Handle(log, func(w http.ResponseWriter, _ *http.Request) error {
-		return WriteJSON(w, http.StatusOK, Status{Status: "ok"})
-	}))
+	for _, route := range routes {
+		router.Handler(route.Method, route.Path, route.Handler)
+	}
 	return router
 }
 

@@ -26,40 +26,30 @@ type API struct {
 	Log           *slog.Logger
 }
 
-// Route is one method and path.
-type Route struct {
-	Method, Path string
-	handler      web.Handler
-}
-
 // Routes lists what the API serves.
-func (a *API) Routes() []Route {
-	return []Route{
-		{http.MethodGet, "/v1/agents", a.asAdmin(a.listAgents)},
-		{http.MethodGet, "/v1/calls/:id", a.withCall(a.poll)},
-		{http.MethodDelete, "/v1/calls/:id", a.withCall(a.cancel)},
-		{http.MethodGet, "/v1/calls/:id/events", a.withCall(a.events)},
-
-		{http.MethodPost, "/v1/webhooks", a.enabled(a.asAdmin(a.create))},
-		{http.MethodGet, "/v1/webhooks", a.enabled(a.asAdmin(a.list))},
-		// httprouter cannot hold /v1/webhooks/llm beside /v1/webhooks/:id/rotate, so llm is an :id too.
-		{http.MethodPost, "/v1/webhooks/:id", a.enabled(a.byKind)},
-		{http.MethodGet, "/v1/webhooks/:id", a.withWebhook(a.get)},
-		{http.MethodPatch, "/v1/webhooks/:id", a.withWebhook(a.update)},
-		{http.MethodDelete, "/v1/webhooks/:id", a.withWebhook(a.revoke)},
-		{http.MethodPost, "/v1/webhooks/:id/rotate", a.withWebhook(a.rotate)},
-		{http.MethodGet, "/v1/webhooks/:id/calls", a.withWebhook(a.listCalls)},
-		{http.MethodGet, "/v1/webhooks/:id/calls/:call", a.withWebhook(a.getCall)},
-		{http.MethodPost, "/v1/webhooks/:id/test", a.withWebhook(a.test)},
-		{http.MethodPost, "/v1/webhooks/:id/send", a.withWebhook(a.send)},
-		{http.MethodPost, "/v1/webhooks/:id/trigger", a.enabled(a.trigger)},
+func (a *API) Routes() []web.Route {
+	route := func(method, path string, handler web.Handler) web.Route {
+		return web.Route{Method: method, Path: path, Handler: web.Handle(a.Log, handler)}
 	}
-}
+	return []web.Route{
+		route(http.MethodGet, "/v1/agents", a.asAdmin(a.listAgents)),
+		route(http.MethodGet, "/v1/calls/:id", a.withCall(a.poll)),
+		route(http.MethodDelete, "/v1/calls/:id", a.withCall(a.cancel)),
+		route(http.MethodGet, "/v1/calls/:id/events", a.withCall(a.events)),
 
-// Mount adds the routes to a router.
-func (a *API) Mount(router *httprouter.Router) {
-	for _, route := range a.Routes() {
-		router.Handler(route.Method, route.Path, web.Handle(a.Log, route.handler))
+		route(http.MethodPost, "/v1/webhooks", a.enabled(a.asAdmin(a.create))),
+		route(http.MethodGet, "/v1/webhooks", a.enabled(a.asAdmin(a.list))),
+		// httprouter cannot hold /v1/webhooks/llm beside /v1/webhooks/:id/rotate, so llm is an :id too.
+		route(http.MethodPost, "/v1/webhooks/:id", a.enabled(a.byKind)),
+		route(http.MethodGet, "/v1/webhooks/:id", a.withWebhook(a.get)),
+		route(http.MethodPatch, "/v1/webhooks/:id", a.withWebhook(a.update)),
+		route(http.MethodDelete, "/v1/webhooks/:id", a.withWebhook(a.revoke)),
+		route(http.MethodPost, "/v1/webhooks/:id/rotate", a.withWebhook(a.rotate)),
+		route(http.MethodGet, "/v1/webhooks/:id/calls", a.withWebhook(a.listCalls)),
+		route(http.MethodGet, "/v1/webhooks/:id/calls/:call", a.withWebhook(a.getCall)),
+		route(http.MethodPost, "/v1/webhooks/:id/test", a.withWebhook(a.test)),
+		route(http.MethodPost, "/v1/webhooks/:id/send", a.withWebhook(a.send)),
+		route(http.MethodPost, "/v1/webhooks/:id/trigger", a.enabled(a.trigger)),
 	}
 }
 

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jonboulle/clockwork"
+
 	"picoclaw-lite/store"
 	"picoclaw-lite/web"
 	"picoclaw-lite/web/signature"
@@ -23,8 +25,9 @@ type Gate struct {
 }
 
 // NewGate returns a gate that lets each tenant make tenantPerMin calls a minute, or with 0 any number.
-func NewGate(db *store.Store, tenantPerMin int, now func() time.Time, log *slog.Logger) *Gate {
-	return &Gate{store: db, limits: newRateLimits(tenantPerMin), now: now, log: log}
+// Timestamps are judged by the wall clock now, and rates by clock.
+func NewGate(db *store.Store, tenantPerMin int, now func() time.Time, clock clockwork.Clock, log *slog.Logger) *Gate {
+	return &Gate{store: db, limits: newRateLimits(tenantPerMin, clock), now: now, log: log}
 }
 
 // Caller is a request that the gate has let in.
@@ -51,7 +54,7 @@ func (g *Gate) Admit(w http.ResponseWriter, r *http.Request, named string) (Call
 	if err != nil {
 		return Caller{}, err
 	}
-	if err := g.limits.spend(caller.Webhook, g.now()); err != nil {
+	if err := g.limits.spend(caller.Webhook); err != nil {
 		g.log.Warn("security.webhook.rate_limited", "webhook", caller.Webhook.ID)
 		return Caller{}, err
 	}

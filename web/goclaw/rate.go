@@ -2,8 +2,8 @@ package goclaw
 
 import (
 	"sync"
-	"time"
 
+	"github.com/jonboulle/clockwork"
 	"golang.org/x/time/rate"
 
 	"picoclaw-lite/store"
@@ -12,18 +12,20 @@ import (
 // rateLimits holds a token bucket for each webhook and tenant. A bucket holds one minute's allowance.
 type rateLimits struct {
 	tenantPerMin int
+	clock        clockwork.Clock
 	mu           sync.Mutex
 	buckets      map[string]*rate.Limiter
 }
 
-func newRateLimits(tenantPerMin int) *rateLimits {
-	return &rateLimits{tenantPerMin: tenantPerMin, buckets: map[string]*rate.Limiter{}}
+func newRateLimits(tenantPerMin int, clock clockwork.Clock) *rateLimits {
+	return &rateLimits{tenantPerMin: tenantPerMin, clock: clock, buckets: map[string]*rate.Limiter{}}
 }
 
 // spend takes a token from both tiers, or from neither.
-func (l *rateLimits) spend(webhook store.Webhook, now time.Time) error {
+func (l *rateLimits) spend(webhook store.Webhook) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	now := l.clock.Now()
 	own, shared := l.bucket(webhook.ID, webhook.RateLimitPerMin), l.bucket(webhook.TenantID, l.tenantPerMin)
 	if own != nil && own.TokensAt(now) < 1 {
 		return store.Errorf(store.RateLimited, "the webhook allows %d calls a minute: wait, or raise its rate_limit_per_min", webhook.RateLimitPerMin)

@@ -9,8 +9,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/julienschmidt/httprouter"
-
 	"picoclaw-lite/store"
 	"picoclaw-lite/web"
 )
@@ -55,23 +53,25 @@ type health struct {
 	Channel string `json:"channel"`
 }
 
-// Mount serves the hook ahead of the router's 404, so that its path may be any text and every method reaches it.
-func (h *Hook) Mount(router *httprouter.Router) {
-	router.Handler(http.MethodGet, "/health/magicform", web.Handle(h.Log, func(w http.ResponseWriter, _ *http.Request) error {
-		return web.WriteJSON(w, http.StatusOK, health{Status: "ok", Channel: "magicform"})
-	}))
-	hook, notFound := web.HandleWith(h.Log, h.serve, writeError), router.NotFound
-	router.NotFound = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+// Health is the hook's health check.
+func Health() web.Route {
+	return web.Health("/health/magicform", health{Status: "ok", Channel: "magicform"})
+}
+
+// Before serves the hook ahead of a router, so that its path may be any text and every method reaches it.
+func (h *Hook) Before(router http.Handler) http.Handler {
+	hook := web.HandleWith(h.Log, h.serve, writeError)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if strings.TrimSuffix(r.URL.Path, "/") == strings.TrimSuffix(h.Path, "/") {
 			hook.ServeHTTP(w, r)
 		} else {
-			notFound.ServeHTTP(w, r)
+			router.ServeHTTP(w, r)
 		}
 	})
 }
 
 // writeError answers in plain text, with PicoClaw's words where it has them.
-func writeError(w http.ResponseWriter, status int, problem web.Problem) {
+func writeError(w http.ResponseWriter, status int, problem web.Problem, _ error) {
 	text := problem.Error.Message
 	switch status {
 	case http.StatusMethodNotAllowed:

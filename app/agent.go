@@ -1,0 +1,211 @@
+package app
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
+
+	"picoclaw-lite/agent"
+	"picoclaw-lite/agent/tools"
+	"picoclaw-lite/agent/workspace/userfile"
+	"picoclaw-lite/app/plan"
+	"picoclaw-lite/store"
+)
+
+func (p *program) agentCommand() *cli.Command {
+	return &cli.Command{
+		Name: "agent", Usage: "talk to the agent, without a gateway",
+		Description: `Without -m it asks for messages until Ctrl-D or "exit". Tool activity goes to standard error.
+
+   picoclaw-lite agent -m "Hello"
+   picoclaw-lite agent -m "Summarize the report" -s s1:c1 --workspace s1/c1 --config-dir s1/config`,
+		Flags: []cli.Flag{
+			textFlag("message", "answer this one `TEXT`", "m"),
+			textFlag("session", "continue the conversation `NAME` (default: default)", "s"),
+			textFlag("workspace", "work in `DIR`, which lies under workspace_root if that is set"),
+			textFlag("config-dir", "take config.json and the bootstrap files from `DIR`"),
+			listFlag("tools", "allow only these `TOOLS`, or none"),
+			listFlag("skills", "allow only these `SKILLS`, or none"),
+			textFlag("model", "use this `MODEL`"),
+			switchFlag("debug", "show the session key, the model and each step", "d"),
+		},
+		Action: p.talk,
+	}
+}
+
+// talker is a conversation in this process, outside the queue.
+type talker struct {
+	*program
+	planner *plan.Planner
+	spec    plan.Spec
+	log     *slog.Logger
+}
+
+func (p *program) talk(c *cli.Context) error {
+	for _, flag := range []string{"message", "workspace", "config-dir"} {
+		if c.IsSet(flag) && strings.TrimSpace(c.String(flag)) == "" {
+			return misuse(c, "--%s is empty", flag)
+		}
+	}
+	s, err := p.settings(c, writing)
+	if err != nil {
+		return err
+	}
+	t := &talker{program: p, planner: plan.New(s.home, s.cfg, version, time.Now), log: p.newLogger(c.Bool("debug"))}
+	defer t.planner.Close()
+	if err := t.configure(c, s); err != nil {
+		return err
+	}
+	if c.IsSet("message") {
+		return t.answer(c, c.String("message"))
+	}
+	return t.loop(c)
+}
+
+func (t *talker) configure(c *cli.Context, s settings) (err error) {
+	root := s.cfg.Agents.Defaults.WorkspaceRoot
+	if t.spec, err = t.planner.FolderSpec(root, c.String("workspace"), c.String("config-dir")); err != nil {
+		return err
+	}
+	spec := &t.spec
+	spec.Workspace.Dir = cmp.Or(spec.Workspace.Dir, spec.Stack.Workspace, filepath.Join(s.home.Agents(), "cli"))
+	spec.Model, spec.SessionKey = c.String("model"), cmp.Or(c.String("session"), "default")
+	if !strings.HasPrefix(spec.SessionKey, "agent:") {
+		spec.SessionKey = "agent:main:cli:" + spec.SessionKey
+	}
+	spec.Scope.Messages = true
+	if c.IsSet("skills") {
+		spec.Scope.Skills = store.Allowlist(list(c)("skills"))
+	}
+	if c.IsSet("tools") {
+		spec.Scope.Allow = store.Allowlist(list(c)("tools"))
+	}
+	spec.ToolsNamed = spec.Scope.Allow != nil
+	if err := tools.Check(spec.Scope.Allow); err != nil {
+		return misuse(c, "--tools: %v", err)
+	}
+	t.warnOfIdleTools(s, spec.Scope.Allow)
+	return nil
+}
+
+// answer runs the agent on one message. Ctrl-C ends the run.
+func (t *talker) answer(c *cli.Context, message string) error {
+	ctx, stop := interruptible(c)
+	defer stop()
+	planned, err := t.planner.Build(ctx, t.spec)
+	if err != nil {
+		return err
+	}
+	task, printer := planned.Task, t.answerPrinter()
+	task.ID, task.Input = uuid.NewString(), []agent.Message{{Role: "user", Content: message}}
+	task.OnText, task.OnDiscard = printer.text, printer.endLine
+	task.Record = func(_ context.Context, step agent.Step) error {
+		t.showActivity(printer, step)
+		t.logStep(step)
+		return nil
+	}
+	t.log.Debug("run", "session", task.SessionKey, "model", task.ModelName, "workspace", t.spec.Workspace.Dir, "tools", len(task.Tools))
+	result, err := agent.Run(ctx, task)
+	if err != nil {
+		printer.endLine()
+		return err
+	}
+	printer.finish(result.Output)
+	for _, step := range result.Last {
+		t.logStep(step)
+	}
+	t.noteCutOff(result.FinishReason)
+	return nil
+}
+
+func (t *talker) logStep(step agent.Step) {
+	if step.Kind == agent.ModelStep {
+		t.log.Debug(describeStep(step), "iteration", step.Iteration, "prompt_tokens", step.Usage.PromptTokens, "completion_tokens", step.Usage.CompletionTokens)
+	}
+}
+
+// showActivity tells of a tool's work on standard error.
+func (p *program) showActivity(printer *answerPrinter, step agent.Step) {
+	if step.Kind != agent.ToolStep {
+		return
+	}
+	printer.endLine()
+	if message, ok := tools.Ran[tools.MessageArgs](step, "message"); ok {
+		p.note("» %s", message.Content)
+	} else {
+		p.note("· %s", describeStep(step))
+	}
+}
+
+func (p *program) noteCutOff(finishReason string) {
+	if finishReason == "length" {
+		p.note("(%s)", cutOffNote)
+	}
+}
+
+// loop answers one line after another. At a terminal a failure ends only that message.
+func (t *talker) loop(c *cli.Context) error {
+	readLine, interactive := t.pipedLines(), isTerminal(t.stdin)
+	if interactive {
+		readLine = t.editedLines()
+		t.note("Type a message. Ctrl-D leaves.")
+	}
+	for {
+		line, err := readLine()
+		switch line = strings.TrimSpace(line); {
+		case errors.Is(err, io.EOF), line == "exit", line == "quit":
+			return nil
+		case err != nil:
+			return err
+		case line == "":
+			continue
+		}
+		if err := t.answer(c, line); err != nil && !interactive {
+			return err
+		} else if err != nil {
+			t.note("%s", describeError(err))
+		}
+	}
+}
+
+func (t *talker) pipedLines() func() (string, error) {
+	lines := bufio.NewScanner(t.stdin)
+	lines.Buffer(nil, store.MaxInput)
+	return func() (string, error) {
+		if !lines.Scan() {
+			return "", cmp.Or(lines.Err(), io.EOF)
+		}
+		return userfile.Text(lines.Bytes())
+	}
+}
+
+// editedLines reads with line editing and history. The terminal is raw only meanwhile, so Ctrl-C can stop an answer.
+func (t *talker) editedLines() func() (string, error) {
+	fd := int(t.stdin.(*os.File).Fd())
+	editor := term.NewTerminal(struct {
+		io.Reader
+		io.Writer
+	}{t.stdin, t.stderr}, "> ")
+	return func() (line string, err error) {
+		before, err := term.MakeRaw(fd)
+		if err != nil {
+			return "", err
+		}
+		defer func() { err = errors.Join(err, term.Restore(fd, before)) }()
+		if width, height, err := term.GetSize(fd); err == nil && width > 0 {
+			_ = editor.SetSize(width, height) // fails only if the terminal has gone, which ReadLine reports
+		}
+		return editor.ReadLine()
+	}
+}

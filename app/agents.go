@@ -1,0 +1,125 @@
+package app
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"picoclaw-lite/agent/ollama"
+	"picoclaw-lite/agent/tools"
+	"picoclaw-lite/app/plan"
+	"picoclaw-lite/store"
+	"picoclaw-lite/web"
+	"picoclaw-lite/web/goclaw"
+)
+
+func (p *program) agentsCommand() *cli.Command {
+	flags := func() []cli.Flag {
+		own := []cli.Flag{textFlag("name", "call it `NAME`"), textFlag("model", "use Ollama's `MODEL` instead of the configured one")}
+		return recordFlags(append(own, profileFlags()...)...)
+	}
+	return &cli.Command{
+		Name: "agents", Usage: "make and manage the agents that webhooks call",
+		Subcommands: []*cli.Command{
+			{
+				Name: "create", Usage: "make an agent",
+				Description: `Without --tools it has the five file tools, in a folder of its own.
+
+   picoclaw-lite agents create --name notes --workspace ~/notes --tools read_file,list_dir
+   picoclaw-lite agents create --name brief --tools none --instructions "Answer in one sentence."`,
+				Flags: flags(),
+				Action: p.changeAgent(func(_ *cli.Context, r records, change store.AgentChange) (store.Agent, error) {
+					return r.db.CreateAgent(r.tenant, change)
+				}),
+			},
+			{
+				Name: "list", Usage: "list agents", Description: "picoclaw-lite agents list --json",
+				Flags: recordFlags(), Action: p.withRecords(reading, p.listAgents),
+			},
+			{
+				Name: "show", Usage: "show an agent", ArgsUsage: "AGENT", Description: "picoclaw-lite agents show main",
+				Flags: recordFlags(),
+				Action: p.withRecords(reading, func(c *cli.Context, r records) error {
+					agent, err := r.db.FindAgent(r.tenant, c.Args().First())
+					return p.showAgent(c, r, agent, err)
+				}),
+			},
+			{
+				Name: "update", Usage: "change the settings that are named", ArgsUsage: "AGENT",
+				Description: "picoclaw-lite agents update main --model qwen2.5:1.5b",
+				Flags:       flags(),
+				Action: p.changeAgent(func(c *cli.Context, r records, change store.AgentChange) (store.Agent, error) {
+					return r.db.UpdateAgent(r.tenant, c.Args().First(), change)
+				}),
+			},
+			{
+				Name: "remove", Usage: "delete an agent, but none of its files", ArgsUsage: "AGENT", Description: "picoclaw-lite agents remove brief",
+				Flags: recordFlags(), Action: p.withRecords(writing, p.removeAgent),
+			},
+		},
+	}
+}
+
+func (p *program) changeAgent(save func(*cli.Context, records, store.AgentChange) (store.Agent, error)) cli.ActionFunc {
+	return func(c *cli.Context) (err error) {
+		change := store.AgentChange{Name: given(c, "name", c.String), Model: given(c, "model", c.String)}
+		if change.ProfileChange, err = profileChange(c); err != nil {
+			return err
+		}
+		if err := checkChange(c); err != nil {
+			return err
+		}
+		return p.withRecords(writing, func(c *cli.Context, r records) error {
+			if c.String("model") != "" {
+				if err := ollama.CheckName(r.cfg.ResolveModel(c.String("model"))); err != nil {
+					return err
+				}
+			}
+			agent, err := save(c, r, change)
+			if err == nil {
+				p.warnOfIdleTools(r.settings, agent.Tools)
+			}
+			return p.showAgent(c, r, agent, err)
+		})(c)
+	}
+}
+
+func (p *program) listAgents(c *cli.Context, r records) error {
+	agents, err := r.db.Agents(r.tenant)
+	if err != nil {
+		return err
+	}
+	return p.show(c, goclaw.AgentList{Agents: agents}, func() {
+		table(p, "ID,NAME,MODEL,TOOLS,WORKSPACE", agents, func(a store.Agent) []string {
+			return []string{a.ID, a.Name, r.cfg.ResolveModel(a.Model), cmp.Or(allowlistText(a.Tools), "default"), a.Workspace}
+		})
+	})
+}
+
+func (p *program) showAgent(c *cli.Context, r records, a store.Agent, err error) error {
+	if err != nil {
+		return err
+	}
+	return p.show(c, a, func() {
+		p.fields("id", a.ID, "name", a.Name, "model", r.cfg.ResolveModel(a.Model), "instructions", a.Instructions,
+			"tools", cmp.Or(allowlistText(a.Tools), strings.Join(tools.FileTools(), ",")), "skills", allowlistText(a.Skills),
+			"workspace", cmp.Or(a.Workspace, plan.DefaultWorkspace(r.home, a)), "created", localTime(a.CreatedAt))
+	})
+}
+
+func (p *program) removeAgent(c *cli.Context, r records) error {
+	agent, err := r.db.RemoveAgent(r.tenant, c.Args().First())
+	if err != nil {
+		return err
+	}
+	orphans, err := r.db.Webhooks(store.WebhookFilter{TenantID: r.tenant, AgentID: agent.ID})
+	if err != nil {
+		return err
+	}
+	for _, webhook := range orphans.Items {
+		p.note("The webhook %s answers 404 until `picoclaw-lite webhooks update %s --agent main`.", webhook.Name, webhook.ID)
+	}
+	return p.show(c, web.Status{Status: "removed"}, func() { fmt.Fprintf(p.stdout, "Removed %s (%s).\n", agent.Name, agent.ID) })
+}

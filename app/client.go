@@ -1,0 +1,56 @@
+package app
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+
+	"picoclaw-lite/app/config"
+	"picoclaw-lite/app/plan"
+	"picoclaw-lite/store"
+	"picoclaw-lite/web"
+)
+
+// errNoGateway marks a gateway that cannot be reached.
+var errNoGateway = errors.New("start it with `picoclaw-lite gateway`")
+
+// ask sends a request to the home's gateway on the home's authority, for a tenant if one is named.
+// A refusal comes back as the error. The caller closes the body.
+func (s settings) ask(ctx context.Context, method, path, tenant string, body any) (*http.Response, error) {
+	token, err := config.AdminToken(s.home, s.cfg)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("no gateway has run on the home %s: %w", s.home, errNoGateway)
+	}
+	var text []byte
+	if err == nil && body != nil {
+		text, err = store.Marshal(body)
+	}
+	if err != nil {
+		return nil, err
+	}
+	request, err := http.NewRequestWithContext(ctx, method, s.cfg.Gateway.URL()+path, bytes.NewReader(text))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Authorization", "Bearer "+token)
+	request.Header.Set(web.TenantHeader, tenant)
+	response, err := plan.DirectClient().Do(request)
+	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case err != nil:
+		return nil, fmt.Errorf("no gateway answers at %s: %w", s.cfg.Gateway.URL(), errNoGateway)
+	case response.StatusCode < http.StatusMultipleChoices:
+		return response, nil
+	}
+	defer response.Body.Close()
+	var problem web.Problem
+	if json.NewDecoder(response.Body).Decode(&problem) != nil || problem.Error == nil || problem.Error.Code == store.Unauthenticated {
+		return nil, fmt.Errorf("what answers at %s is not this home's gateway (%s): check --home and gateway.port", s.cfg.Gateway.URL(), response.Status)
+	}
+	return nil, problem.Error
+}

@@ -1,0 +1,63 @@
+package app
+
+import (
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"picoclaw-lite/store"
+)
+
+func tenantFlag() cli.Flag {
+	return &cli.StringFlag{Name: "tenant", Usage: "act for the tenant `NAME`"}
+}
+
+func jsonFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "json", Usage: "print JSON", DisableDefaultText: true}
+}
+
+func switchFlag(name, usage string, aliases ...string) cli.Flag {
+	return &cli.BoolFlag{Name: name, Aliases: aliases, Usage: usage, DisableDefaultText: true}
+}
+
+func textFlag(name, usage string, aliases ...string) cli.Flag {
+	return &cli.StringFlag{Name: name, Aliases: aliases, Usage: usage}
+}
+
+// listFlag takes a list with commas, and may be repeated.
+func listFlag(name, usage string) cli.Flag { return &cli.StringSliceFlag{Name: name, Usage: usage} }
+
+// recordFlags are those of a command that prints a tenant's records, after its own.
+func recordFlags(own ...cli.Flag) []cli.Flag { return append(own, jsonFlag(), tenantFlag()) }
+
+// listingFlags are recordFlags for a command that pages.
+func listingFlags(own ...cli.Flag) []cli.Flag {
+	return recordFlags(append(own,
+		&cli.IntFlag{Name: "limit", Value: store.DefaultLimit, Usage: "show at most `N`, up to 200"},
+		&cli.IntFlag{Name: "offset", Usage: "skip the newest `N`", DefaultText: "none"},
+	)...)
+}
+
+func paging(c *cli.Context) store.Paging {
+	return store.Paging{Limit: c.Int("limit"), Offset: c.Int("offset")}
+}
+
+// given returns a flag's value, or nil if the command line does not have the flag.
+func given[T any](c *cli.Context, flag string, value func(string) T) *T {
+	if !c.IsSet(flag) {
+		return nil
+	}
+	return new(value(flag))
+}
+
+// list reads a listFlag. Spaces separate too, and "" is the empty list.
+func list(c *cli.Context) func(string) []string {
+	return func(flag string) []string {
+		return append([]string{}, strings.Fields(strings.Join(c.StringSlice(flag), " "))...)
+	}
+}
+
+// word reads a flag whose letter case and spaces do not matter.
+func word(c *cli.Context, flag string) string {
+	return strings.ToLower(strings.TrimSpace(c.String(flag)))
+}

@@ -1,0 +1,81 @@
+package app
+
+import (
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+	"github.com/urfave/cli/v2"
+
+	"picoclaw-lite/app/config"
+	"picoclaw-lite/app/gateway"
+	"picoclaw-lite/store"
+	"picoclaw-lite/web"
+)
+
+func (p *program) gatewayCommand() *cli.Command {
+	return &cli.Command{
+		Name: "gateway", Aliases: []string{"g", "serve"},
+		Usage: "run the server",
+		Description: `Listens on 127.0.0.1:18790 until Ctrl-C or SIGTERM. Unfinished calls carry on at the next start.
+
+   picoclaw-lite gateway
+   PICOCLAW_GATEWAY_PORT=8080 picoclaw-lite gateway -d`,
+		Flags:  []cli.Flag{switchFlag("debug", "log steps, deliveries and refusals too", "d")},
+		Action: p.serve,
+	}
+}
+
+func (p *program) serve(c *cli.Context) (err error) {
+	ctx, stop := interruptible(c)
+	defer stop()
+	s, err := p.settings(c, writing)
+	if err != nil {
+		return err
+	}
+	if err := s.cfg.CheckGateway(); err != nil {
+		return err
+	}
+	token, err := config.AdminToken(s.home, s.cfg)
+	if err != nil {
+		return err
+	}
+	lock, err := lockHome(s.home)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	db, err := s.openStore(writing)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, db.Close()) }()
+
+	log := p.newLogger(c.Bool("debug"))
+	if err := p.unlock(s.home, db, true); errors.Is(err, store.ErrNoKey) {
+		log.Warn("webhook subsystem disabled", "error", err)
+	} else if err != nil {
+		return err
+	}
+	listeners, err := web.Listen(s.cfg.Gateway.Host, s.cfg.Gateway.Port)
+	if err != nil {
+		return err
+	}
+	greet(log, s, db)
+	return gateway.New(gateway.Options{
+		Home: s.home, Config: s.cfg, Store: db, Guard: gateway.CallbackGuard(s.cfg), AdminToken: token, Version: version,
+		Clock: clockwork.NewRealClock(), Now: time.Now, Log: log,
+	}).Serve(ctx, listeners)
+}
+
+// greet says where the gateway is and, in a new home, what to do next.
+func greet(log *slog.Logger, s settings, db *store.Store) {
+	log.Info("listening on "+s.cfg.Gateway.URL(), "version", version, "home", s.home, "model", s.cfg.ResolveModel(""), "ollama", s.cfg.Ollama.URL.Redacted())
+	if some, err := db.HasSecrets(); err == nil && !some {
+		log.Info("there is no webhook yet: run `picoclaw-lite webhooks create --name notes` in another terminal")
+	}
+	if channel := s.cfg.Channels.MagicForm; channel.Enabled && channel.Token == "" {
+		log.Warn("the MagicForm token is empty, so every program on this machine may call " + channel.WebhookPath)
+	}
+}

@@ -1,0 +1,189 @@
+// Package gateway plugs the store, the runner, the ticker and the entrances into one server.
+package gateway
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+
+	"picoclaw-lite/agent/workspace"
+	"picoclaw-lite/app/config"
+	"picoclaw-lite/app/plan"
+	"picoclaw-lite/app/runner"
+	"picoclaw-lite/store"
+	"picoclaw-lite/web"
+	"picoclaw-lite/web/egress"
+	"picoclaw-lite/web/goclaw"
+	"picoclaw-lite/web/magicform"
+	"picoclaw-lite/web/openai"
+)
+
+// A stop takes at most the sum of these, which is under the 10 seconds that service managers allow.
+const (
+	runGrace      = 5 * time.Second
+	deliveryGrace = 2 * time.Second
+	replyGrace    = time.Second
+)
+
+// Options are what a Gateway is made of.
+type Options struct {
+	Home   config.Home
+	Config config.Config
+	Store  *store.Store
+	// Guard judges callback addresses.
+	Guard      *egress.Guard
+	AdminToken string
+	Version    string
+	// Clock times waits, and never jumps. Now is the wall clock, which may.
+	Clock clockwork.Clock
+	Now   func() time.Time
+	Log   *slog.Logger
+}
+
+// Gateway is the running product.
+type Gateway struct {
+	Options
+	planner *plan.Planner
+	courier courier
+	runner  *runner.Runner
+}
+
+// CallbackGuard returns the outbound guard that the configuration asks for.
+func CallbackGuard(cfg config.Config) *egress.Guard {
+	return egress.New(egress.Policy{
+		AllowHosts: cfg.Delivery.AllowHosts, Setting: "delivery.allow_hosts", AllowLoopback: cfg.Delivery.AllowLoopback, Reserved: plan.Reserved(cfg),
+	})
+}
+
+// New wires a gateway, and starts nothing.
+func New(options Options) *Gateway {
+	g := &Gateway{Options: options, planner: plan.New(options.Home, options.Config, options.Version, options.Now), courier: newCourier(options)}
+	g.planner.Store = g.Store
+	g.runner = runner.New(runner.Options{
+		Store: g.Store, Planner: g.planner, Courier: g.courier, Limits: g.Config.Runs, Ended: g.ended, Clock: g.Clock, Log: g.Log,
+	})
+	return g
+}
+
+// Routes lists all that the gateway serves, but for the MagicForm hook, whose path is a setting.
+func (g *Gateway) Routes() []web.Route {
+	gate := goclaw.NewGate(g.Store, g.Config.Webhooks.TenantRateLimitPerMin, g.Now, g.Clock, g.Log)
+	admins := web.Admins{Token: g.AdminToken, Store: g.Store}
+	webhooks := &goclaw.API{
+		Store: g.Store, Queue: g.runner, Gate: gate, Admins: admins, CheckCallback: g.Guard.Check,
+		SyncTimeout: g.Config.Webhooks.SyncTimeout, Clock: g.Clock, Log: g.Log,
+	}
+	chat := &openai.API{Store: g.Store, Queue: g.runner, Gate: gate, Log: g.Log}
+	routes := slices.Concat([]web.Route{web.Health("/health", web.Status{Status: "ok"})}, webhooks.Routes(), chat.Routes())
+	if g.Config.Channels.MagicForm.Enabled {
+		routes = append(routes, magicform.Health())
+	}
+	return routes
+}
+
+func (g *Gateway) handler() http.Handler {
+	router, channel := web.NewRouter(g.Routes(), g.Log), g.Config.Channels.MagicForm
+	if !channel.Enabled {
+		return router
+	}
+	hook := &magicform.Hook{
+		Path: channel.WebhookPath, Token: channel.Token, BackendURL: channel.BackendURL, AllowFrom: channel.AllowFrom,
+		CheckCallback: g.Guard.Check, Queue: g.runner, Log: g.Log,
+		CheckPath: func(relative string) error {
+			_, err := workspace.Resolve(channel.WorkspaceRoot, relative)
+			return err
+		},
+	}
+	return hook.Before(router)
+}
+
+// Serve works until ctx ends, and then stops cleanly.
+func (g *Gateway) Serve(ctx context.Context, listeners []net.Listener) error {
+	defer g.planner.Close()
+	// The backlog comes first, so that no new call overtakes one of its conversation.
+	revision, err := g.Store.Revision()
+	server := web.NewServer(g.handler(), g.Log)
+	if err = errors.Join(err, g.runner.Load()); err != nil {
+		g.stop(server)
+		return err
+	}
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	var tasks sync.WaitGroup
+	for _, listener := range listeners {
+		tasks.Go(func() { fail(server.Serve(listener)) })
+	}
+	tasks.Go(func() { g.tick(ctx, revision) })
+	g.runner.Warm()
+
+	<-ctx.Done()
+	g.Log.Info("stopping")
+	g.stop(server)
+	tasks.Wait()
+	if broken, ok := errors.AsType[*net.OpError](context.Cause(ctx)); ok {
+		return broken
+	}
+	return nil
+}
+
+// tick notices what the command line has changed. While nothing has, it costs one question to SQLite.
+func (g *Gateway) tick(ctx context.Context, seen int64) {
+	ticker := g.Clock.NewTicker(g.Config.Delivery.Tick)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.Chan():
+		}
+		revision, err := g.Store.Revision()
+		if err == nil && revision != seen {
+			err = g.runner.Load()
+		}
+		if err != nil {
+			g.Log.Error("cannot read the queues", "error", err)
+			continue
+		}
+		seen = revision
+	}
+}
+
+// stop keeps the server up while work winds down, so that sync callers get their answers and async calls are still kept.
+func (g *Gateway) stop(server *http.Server) {
+	within := func(grace time.Duration, stop func(context.Context)) {
+		ctx, cancel := context.WithTimeout(context.Background(), grace)
+		defer cancel()
+		stop(ctx)
+	}
+	within(runGrace, g.runner.Stop)
+	within(deliveryGrace, g.courier.Stop)
+	within(replyGrace, func(ctx context.Context) {
+		if server.Shutdown(ctx) != nil {
+			server.Close()
+		}
+	})
+}
+
+// ended logs the one line that a call gets.
+func (g *Gateway) ended(call store.Call) {
+	result := call.Result
+	level, line := slog.LevelInfo, []any{"call", call.ID, "via", call.Entrance}
+	if call.WebhookID != "" {
+		line = append(line, "webhook", call.WebhookID)
+	}
+	if call.TaskID != "" {
+		line = append(line, "task", call.TaskID)
+	}
+	line = append(line, "model", result.Model, "took", time.Duration(result.DurationMS)*time.Millisecond, "tokens", result.Usage.TotalTokens, "tools", len(result.ToolsRun))
+	if result.Failure != nil {
+		level, line = slog.LevelWarn, append(line, "error", result.Failure.Message)
+	}
+	g.Log.Log(context.Background(), level, "call "+string(call.Status), line...)
+}

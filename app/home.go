@@ -1,0 +1,129 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/urfave/cli/v2"
+
+	"picoclaw-lite/agent/ollama"
+	"picoclaw-lite/agent/tools"
+	"picoclaw-lite/app/config"
+	"picoclaw-lite/app/gateway"
+	"picoclaw-lite/app/plan"
+	"picoclaw-lite/app/service"
+	"picoclaw-lite/store"
+)
+
+// firstRunTimeout bounds how long the first command asks Ollama for its models.
+const firstRunTimeout = 2 * time.Second
+
+// access is what a command does to the home.
+type access int
+
+const (
+	reading access = iota // creates nothing
+	writing
+	sealing // writing, with the encryption key
+)
+
+// settings are a home and its configuration.
+type settings struct {
+	home config.Home
+	cfg  config.Config
+}
+
+// records are a home with its database open, for one tenant.
+type records struct {
+	settings
+	db     *store.Store
+	tenant string
+}
+
+// enterHome finds the home, and takes on its owner's identity. Open the caller's own files first.
+func (p *program) enterHome(c *cli.Context) (config.Home, error) {
+	home, err := service.FindHome(c.String("home"), p.getenv)
+	if err != nil {
+		return home, err
+	}
+	return home, service.Enter(home)
+}
+
+// settings loads the configuration. Unless it is reading, it first makes what the home lacks.
+func (p *program) settings(c *cli.Context, need access) (s settings, err error) {
+	if s.home, err = p.enterHome(c); err != nil {
+		return s, err
+	}
+	if s.cfg, err = config.Load(s.home, p.environ); err != nil || need == reading {
+		return s, err
+	}
+	if s.home.HasConfig() {
+		return s, config.Create(s.home, "")
+	}
+	if err := config.Create(s.home, installedModel(c.Context, s.cfg)); err != nil {
+		return s, err
+	}
+	p.note("Made the home %s.", s.home)
+	s.cfg, err = config.Load(s.home, p.environ)
+	return s, err
+}
+
+// installedModel names a chat model that Ollama has, by preference the one that fits the machine, or nothing.
+func installedModel(ctx context.Context, cfg config.Config) string {
+	ctx, cancel := context.WithTimeout(ctx, firstRunTimeout)
+	defer cancel()
+	client := ollama.New(plan.OllamaOptions(cfg))
+	defer client.Close()
+	models, err := client.ChatModels(ctx)
+	if err != nil || len(models) == 0 || slices.ContainsFunc(models, func(m ollama.Model) bool { return m.Name == config.FittingModel() }) {
+		return ""
+	}
+	return models[0].Name
+}
+
+func (s settings) openStore(need access) (*store.Store, error) {
+	return store.Open(s.home.Database(), store.Options{
+		CheckTools: tools.Check, CheckCallback: gateway.CallbackGuard(s.cfg).Check, NoCreate: need == reading,
+	})
+}
+
+// withRecords opens the database for the length of a command's action.
+func (p *program) withRecords(need access, action func(*cli.Context, records) error) cli.ActionFunc {
+	return func(c *cli.Context) (err error) {
+		r := records{tenant: store.DefaultTenant}
+		if r.settings, err = p.settings(c, need); err != nil {
+			return err
+		}
+		if r.db, err = r.openStore(need); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, r.db.Close()) }()
+		if c.IsSet("tenant") {
+			tenant, err := r.db.FindTenant(c.String("tenant"))
+			if err != nil {
+				return err
+			}
+			r.tenant = tenant.ID
+		}
+		if need == sealing {
+			if err := p.unlock(r.home, r.db, false); err != nil {
+				return err
+			}
+		}
+		return action(c, r)
+	}
+}
+
+// lockHome takes the lock that allows one gateway for a home. Unlock it when done.
+func lockHome(home config.Home) (*flock.Flock, error) {
+	lock := flock.New(home.Lock())
+	locked, err := lock.TryLock()
+	if err == nil && !locked {
+		err = fmt.Errorf("a gateway is running on the home %s: stop it first, or use another --home", home)
+	}
+	return lock, err
+}

@@ -1,0 +1,152 @@
+package app
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"picoclaw-lite/store"
+	"picoclaw-lite/web"
+	"picoclaw-lite/web/goclaw"
+	"picoclaw-lite/web/signature"
+)
+
+func (p *program) listenCommand() *cli.Command {
+	return &cli.Command{
+		Name: "listen", Usage: "receive callbacks, verify them and print them",
+		Description: `Prints the body of each genuine callback on one line. Signatures are checked with this home's keys.
+
+   picoclaw-lite listen --port 9000
+   picoclaw-lite listen --webhook notes --count 1`,
+		Flags: []cli.Flag{
+			&cli.IntFlag{Name: "port", Value: 9000, Usage: "listen on this `PORT` of 127.0.0.1"},
+			textFlag("webhook", "take the callbacks of this `WEBHOOK` only"),
+			&cli.IntFlag{Name: "count", Usage: "exit after `N` callbacks, or with 1 at the first that is not genuine", DefaultText: "never"},
+			tenantFlag(),
+		},
+		Action: p.withRecords(sealing, p.listen),
+	}
+}
+
+// listener verifies and prints callbacks.
+type listener struct {
+	*program
+	records
+	webhookID string
+	stop      context.CancelCauseFunc
+
+	mu   sync.Mutex
+	left int // callbacks until the end, if positive
+}
+
+func (p *program) listen(c *cli.Context, r records) error {
+	ctx, release := interruptible(c)
+	defer release()
+	l := &listener{program: p, records: r, left: c.Int("count")}
+	ctx, l.stop = context.WithCancelCause(ctx)
+	if c.IsSet("webhook") {
+		webhook, err := r.db.FindWebhook(r.tenant, c.String("webhook"))
+		if err != nil {
+			return err
+		}
+		l.webhookID = webhook.ID
+	}
+	listeners, err := web.Listen("127.0.0.1", c.Int("port"))
+	if err != nil {
+		return err
+	}
+	log := p.newLogger(false)
+	server := web.NewServer(web.Handle(log, l.receive), log)
+	for _, socket := range listeners {
+		go func() { _ = server.Serve(socket) }() // until Shutdown
+	}
+	p.note("Listening. Use http://%s/ as the callback URL.", listeners[0].Addr())
+	<-ctx.Done()
+
+	grace, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_ = server.Shutdown(grace) // a connection that is still open has nothing to lose
+	if refusal, ok := errors.AsType[*store.Error](context.Cause(ctx)); ok {
+		return refusal
+	}
+	return nil
+}
+
+func (l *listener) receive(w http.ResponseWriter, r *http.Request) error {
+	if r.Method != http.MethodPost {
+		return web.WrongMethod(w, r, http.MethodPost)
+	}
+	var callback json.RawMessage
+	body, err := web.ReadJSON(w, r, &callback)
+	proof := ""
+	if err == nil {
+		proof, err = l.verify(r, body)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err != nil {
+		refusal := store.Errorf(store.Unauthenticated, "refused a callback: %v", err)
+		if l.left > 0 {
+			l.stop(refusal)
+		} else {
+			l.note("%v", refusal)
+		}
+		return refusal
+	}
+	line, err := store.Marshal(callback)
+	l.note("Verified %s.", proof)
+	fmt.Fprintln(l.stdout, printable(string(line)))
+	if l.left--; l.left == 0 {
+		l.stop(nil)
+	}
+	return err
+}
+
+// verify returns what proves a callback genuine.
+func (l *listener) verify(r *http.Request, body []byte) (string, error) {
+	header := r.Header.Get(signature.CallbackHeader)
+	if header == "" {
+		if token := l.cfg.Channels.MagicForm.Token; l.webhookID != "" || token == "" || !web.SameToken(web.Bearer(r), token) {
+			return "", errors.New("it has neither a signature nor MagicForm's token")
+		}
+		return "MagicForm's token", nil
+	}
+	signed, err := signature.Parse(header)
+	if err == nil {
+		err = signed.CheckTime(time.Now())
+	}
+	if err != nil {
+		return "", err
+	}
+	webhook, err := l.sender(body)
+	if err != nil {
+		return "", err
+	}
+	secret, err := l.db.Secret(webhook)
+	if err == nil && !signed.Matches(secret.SigningKey(), body) {
+		err = errors.New("its signature is wrong")
+	}
+	return "the signature of " + webhook.Name, err
+}
+
+// sender is the webhook that was named, or else that of the call which the body tells of.
+func (l *listener) sender(body []byte) (store.Webhook, error) {
+	if l.webhookID != "" {
+		return l.db.WebhookByID(l.webhookID)
+	}
+	var outcome goclaw.Outcome
+	if err := json.Unmarshal(body, &outcome); err != nil {
+		return store.Webhook{}, err
+	}
+	call, err := l.db.Call(l.tenant, outcome.CallID)
+	if err != nil {
+		return store.Webhook{}, errors.New("it tells of no call of this home and tenant: name its --webhook")
+	}
+	return l.db.WebhookByID(call.WebhookID)
+}

@@ -1,0 +1,52 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"syscall"
+
+	"picoclaw-lite/agent/ollama"
+	"picoclaw-lite/store"
+)
+
+var errCrashed error = store.Errorf(store.Internal, "the gateway crashed or lost power during this step: check the machine's memory and its log, then use `picoclaw-lite calls rerun`")
+
+func isCancelled(err error) bool { return errors.Is(err, context.Canceled) }
+
+func isDiskFault(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EROFS) || errors.Is(err, syscall.EDQUOT)
+}
+
+// mayPass reports whether another try at the step may work.
+func mayPass(err error) bool {
+	return ollama.KindOf(err) == ollama.Flaky || isDiskFault(err) || store.CodeOf(err) == store.Unavailable
+}
+
+func outOfStrikes(cause error) error {
+	last := failureOf(cause)
+	return store.Errorf(last.Code, "gave up after %d tries: %s", maxStrikes, last.Message)
+}
+
+// failureOf says why a call failed, with the code that decides a sync call's status.
+func failureOf(err error) *store.Error {
+	if err == nil {
+		return nil
+	}
+	code := store.CodeOf(err)
+	switch ollama.KindOf(err) {
+	case ollama.TooLong:
+		code = store.Invalid
+	case ollama.NoModel:
+		code = store.NotFound
+	case ollama.Flaky, ollama.BadAnswer, ollama.Refused:
+		code = store.ModelFault
+	case ollama.Down:
+		code = store.Unavailable
+	case ollama.Timeout:
+		code = store.TimedOut
+	}
+	if isDiskFault(err) {
+		return store.Errorf(store.Unavailable, "%v: make room on that disk, or make it writable", err)
+	}
+	return store.Errorf(code, "%v", err)
+}

@@ -1,0 +1,104 @@
+package app
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+)
+
+// usageError is a command line that makes no sense. It exits with 2.
+type usageError struct{ message string }
+
+func (e *usageError) Error() string { return e.message }
+
+func misuse(c *cli.Context, format string, args ...any) error {
+	return &usageError{fmt.Sprintf(format, args...) + fmt.Sprintf(": see `%s --help`", c.Command.HelpName)}
+}
+
+func onUsageError(c *cli.Context, err error, _ bool) error { return misuse(c, "%v", err) }
+
+// needsSubcommand is the action of a command that only groups others.
+func needsSubcommand(c *cli.Context) error {
+	if c.Args().Present() {
+		return misuse(c, "there is no command %q", c.Args().First())
+	}
+	c.App.Writer = c.App.ErrWriter
+	show := cli.ShowSubcommandHelp
+	if c.Command.Name == name {
+		show = cli.ShowAppHelp
+	}
+	if err := show(c); err != nil {
+		return err
+	}
+	return &usageError{"name one of the commands above"}
+}
+
+// checkArguments holds a command to its ArgsUsage, where [WORD] is optional and ... allows more.
+func checkArguments(c *cli.Context) error {
+	words := strings.Fields(c.Command.ArgsUsage)
+	if given := c.NArg(); given < len(words) && !strings.HasPrefix(words[given], "[") {
+		return misuse(c, "%s is missing", words[given])
+	}
+	if c.NArg() > len(words) && !strings.Contains(c.Command.ArgsUsage, "...") {
+		return misuse(c, "%q is one argument too many (a switch takes its value as --flag=false)", c.Args().Get(len(words)))
+	}
+	return nil
+}
+
+// require refuses a command line that lacks one of the flags.
+func require(c *cli.Context, flags ...string) error {
+	for _, flag := range flags {
+		if !c.IsSet(flag) {
+			return misuse(c, "--%s is required", flag)
+		}
+	}
+	return nil
+}
+
+// flagsFirst rewrites a command line as commands, flags, "--", arguments. urfave/cli stops
+// reading flags at the first argument, and would ignore the --json of `webhooks show ID --json`.
+func flagsFirst(app *cli.App, args []string) ([]string, error) {
+	command := &cli.Command{Flags: append([]cli.Flag{tenantFlag()}, app.Flags...), Subcommands: app.Commands}
+	global := command.Flags
+	path, flags, arguments := []string{args[0]}, []string{}, []string{}
+	for i := 1; i < len(args); i++ {
+		switch arg := args[i]; {
+		case arg == "--":
+			arguments, i = append(arguments, args[i+1:]...), len(args)
+		case len(arg) > 1 && arg[0] == '-':
+			flags = append(flags, arg)
+			if !takesValue(slices.Concat(command.Flags, global), arg) {
+				continue
+			}
+			if i++; i == len(args) {
+				return nil, &usageError{arg + " needs a value"}
+			}
+			flags = append(flags, args[i])
+		case len(arguments) == 0 && command.Command(arg) != nil:
+			command, path = command.Command(arg), append(path, arg)
+		default:
+			arguments = append(arguments, arg)
+		}
+	}
+	if len(command.Subcommands) > 0 {
+		return append(path, groupArguments(flags, arguments)...), nil
+	}
+	return slices.Concat(path, flags, []string{"--"}, arguments), nil
+}
+
+// groupArguments drops the flags that were meant for a command that was not named, so that this is what is reported.
+func groupArguments(flags, arguments []string) []string {
+	if len(arguments) > 0 {
+		return arguments
+	}
+	return slices.DeleteFunc(flags, func(flag string) bool { return !slices.Contains([]string{"-h", "--help", "-v", "--version"}, flag) })
+}
+
+func takesValue(flags []cli.Flag, arg string) bool {
+	return slices.ContainsFunc(flags, func(flag cli.Flag) bool {
+		_, isSwitch := flag.(*cli.BoolFlag)
+		return !isSwitch && slices.Contains(flag.Names(), strings.TrimLeft(arg, "-"))
+	})
+}

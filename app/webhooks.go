@@ -1,0 +1,213 @@
+package app
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"picoclaw-lite/app/config"
+	"picoclaw-lite/store"
+	"picoclaw-lite/web"
+)
+
+func (p *program) webhooksCommand() *cli.Command {
+	return &cli.Command{
+		Name: "webhooks", Usage: "make and manage the credentials that call an agent",
+		Subcommands: []*cli.Command{
+			{
+				Name: "create", Usage: "make a webhook, and print its secret and a curl line",
+				Description: `The secret and the signing key are shown only now.
+
+   picoclaw-lite webhooks create --name notes
+   picoclaw-lite webhooks create --name alerts --tools none --mode async --template 'Explain: {{.JSON.title}}'`,
+				Flags:  webhookFlags(&cli.StringFlag{Name: "kind", Value: store.KindLLM, Usage: "the `KIND`; Lite has only llm"}),
+				Action: p.withWebhookChange(sealing, p.createWebhook),
+			},
+			{
+				Name: "list", Usage: "list webhooks, newest first",
+				Description: "picoclaw-lite webhooks list --agent main",
+				Flags:       listingFlags(textFlag("agent", "only those of this `AGENT`"), switchFlag("all", "include revoked ones")),
+				Action:      p.withRecords(reading, p.listWebhooks),
+			},
+			{
+				Name: "show", Usage: "show a webhook, without its secret", ArgsUsage: "WEBHOOK",
+				Description: "picoclaw-lite webhooks show notes --json",
+				Flags:       recordFlags(),
+				Action: p.withRecords(reading, func(c *cli.Context, r records) error {
+					webhook, err := r.db.FindWebhook(r.tenant, c.Args().First())
+					return p.showWebhook(c, r, webhook, err)
+				}),
+			},
+			{
+				Name: "update", Usage: "change the settings that are named", ArgsUsage: "WEBHOOK",
+				Description: `An empty value clears a setting.
+
+   picoclaw-lite webhooks update notes --rate-limit-per-min 10 --require-hmac=false`,
+				Flags:  webhookFlags(),
+				Action: p.withWebhookChange(writing, p.updateWebhook),
+			},
+			{
+				Name: "rotate", Usage: "replace a webhook's secret; the old one stops working at once", ArgsUsage: "WEBHOOK",
+				Description: "picoclaw-lite webhooks rotate notes",
+				Flags:       recordFlags(),
+				Action: p.withRecords(sealing, func(c *cli.Context, r records) error {
+					issued, err := r.db.RotateWebhook(r.tenant, c.Args().First())
+					return p.showIssued(c, r, issued, err)
+				}),
+			},
+			{
+				Name: "revoke", Usage: "stop a webhook for good, with its unfinished calls and deliveries", ArgsUsage: "WEBHOOK",
+				Description: "picoclaw-lite webhooks revoke notes",
+				Flags:       recordFlags(),
+				Action:      p.withRecords(writing, p.revokeWebhook),
+			},
+		},
+	}
+}
+
+func webhookFlags(more ...cli.Flag) []cli.Flag {
+	return recordFlags(slices.Concat([]cli.Flag{
+		textFlag("name", "call it `NAME`"),
+		textFlag("agent", "the `AGENT` that answers (at first: main)"),
+		switchFlag("require-hmac", "take signed requests only"),
+		&cli.IntFlag{Name: "rate-limit-per-min", Usage: "allow `N` calls a minute", DefaultText: "only the tenant's limit"},
+		listFlag("ip-allowlist", "allow only these addresses or `RANGES`"),
+		textFlag("template", "make a trigger's input with this Go `TEMPLATE` of .Body or .JSON"),
+		textFlag("mode", "the `MODE` of triggers: sync or async"),
+		textFlag("callback-url", "post results to `URL`, unless the call names another"),
+		textFlag("output-schema", "answer in JSON that fits the JSON Schema in `FILE`"),
+	}, profileFlags(), more)...)
+}
+
+// withWebhookChange reads the flags before the home is opened, so that a mistake in them makes nothing.
+func (p *program) withWebhookChange(need access, action func(*cli.Context, records, store.WebhookChange) error) cli.ActionFunc {
+	return func(c *cli.Context) (err error) {
+		if err := checkChange(c); err != nil {
+			return err
+		}
+		change := store.WebhookChange{
+			Name: given(c, "name", c.String), Agent: given(c, "agent", c.String), RequireHMAC: given(c, "require-hmac", c.Bool),
+			RateLimitPerMin: given(c, "rate-limit-per-min", c.Int), IPAllowlist: given(c, "ip-allowlist", list(c)),
+			Template: given(c, "template", c.String), Mode: given(c, "mode", c.String), CallbackURL: given(c, "callback-url", c.String),
+		}
+		if change.ProfileChange, err = profileChange(c); err != nil {
+			return err
+		}
+		if c.IsSet("output-schema") {
+			change.OutputSchema = new(json.RawMessage)
+		}
+		if file := c.String("output-schema"); file != "" {
+			if err := config.ReadJSON(file, change.OutputSchema); err != nil {
+				return err
+			}
+		}
+		return p.withRecords(need, func(c *cli.Context, r records) error { return action(c, r, change) })(c)
+	}
+}
+
+func (p *program) createWebhook(c *cli.Context, r records, change store.WebhookChange) error {
+	first, err := r.db.FirstAgent(r.tenant)
+	if err != nil {
+		return err
+	}
+	change.Kind, change.Agent = new(c.String("kind")), cmp.Or(change.Agent, &first.ID)
+	issued, err := r.db.CreateWebhook(r.tenant, "cli", change)
+	p.warnOfIdleTools(r.settings, issued.Tools)
+	return p.showIssued(c, r, issued, err)
+}
+
+func (p *program) updateWebhook(c *cli.Context, r records, change store.WebhookChange) error {
+	webhook, err := r.db.UpdateWebhook(r.tenant, c.Args().First(), change)
+	if err == nil {
+		p.warnOfIdleTools(r.settings, webhook.Tools)
+	}
+	return p.showWebhook(c, r, webhook, err)
+}
+
+func (p *program) revokeWebhook(c *cli.Context, r records) error {
+	webhook, err := r.db.RevokeWebhook(r.tenant, c.Args().First())
+	if err != nil {
+		return err
+	}
+	return p.show(c, web.Status{Status: "revoked"}, func() { fmt.Fprintf(p.stdout, "Revoked %s (%s).\n", webhook.Name, webhook.ID) })
+}
+
+func (p *program) listWebhooks(c *cli.Context, r records) error {
+	filter := store.WebhookFilter{TenantID: r.tenant, IncludeRevoked: c.Bool("all"), Paging: paging(c)}
+	if c.IsSet("agent") {
+		agent, err := r.db.FindAgent(r.tenant, c.String("agent"))
+		if err != nil {
+			return err
+		}
+		filter.AgentID = agent.ID
+	}
+	page, err := r.db.Webhooks(filter)
+	if err != nil {
+		return err
+	}
+	return showPage(p, c, page, "ID,NAME,AGENT,SECRET,STATE,LAST USED", func(w store.Webhook) []string {
+		return []string{w.ID, w.Name, r.agentName(w.AgentID), w.SecretPrefix + "…", cmp.Or(when(w.Revoked, "revoked"), "active"), localTime(w.LastUsedAt)}
+	})
+}
+
+func (r records) agentName(id string) string {
+	agent, err := r.db.FindAgent(r.tenant, id)
+	if err != nil {
+		return when(id != "", "(removed)")
+	}
+	return agent.Name
+}
+
+func (r records) webhookName(id string) string {
+	if id == "" {
+		return ""
+	}
+	webhook, _ := r.db.WebhookByID(id) // without one the name is empty
+	return webhook.Name
+}
+
+func (p *program) showWebhook(c *cli.Context, r records, w store.Webhook, err error) error {
+	if err != nil {
+		return err
+	}
+	return p.show(c, w, func() {
+		p.fields("id", w.ID, "name", w.Name, "state", cmp.Or(when(w.Revoked, "revoked"), "active"), "agent", r.agentName(w.AgentID),
+			"secret", w.SecretPrefix+"…", "require hmac", when(w.RequireHMAC, "yes"),
+			"rate limit", when(w.RateLimitPerMin > 0, strconv.Itoa(w.RateLimitPerMin)+" a minute"), "ip allowlist", strings.Join(w.IPAllowlist, ","),
+			"instructions", w.Instructions, "tools", allowlistText(w.Tools), "skills", allowlistText(w.Skills), "workspace", w.Workspace,
+			"trigger", triggerURL(r.cfg, w), "mode", string(w.Mode), "template", w.Template, "callback", store.Origin(w.CallbackURL),
+			"output schema", string(w.OutputSchema), "created", localTime(w.CreatedAt), "last used", localTime(w.LastUsedAt))
+	})
+}
+
+func triggerURL(cfg config.Config, w store.Webhook) string {
+	return cfg.Gateway.URL() + "/v1/webhooks/" + w.ID + "/trigger"
+}
+
+func (p *program) showIssued(c *cli.Context, r records, w store.IssuedWebhook, err error) error {
+	if err != nil {
+		return err
+	}
+	return p.show(c, w, func() {
+		p.fields("id", w.ID, "name", w.Name, "agent", r.agentName(w.AgentID), "secret", string(w.Secret), "signing key", w.HMACSigningKey,
+			"as whsec", w.StandardSecret, "trigger", triggerURL(r.cfg, w.Webhook))
+		p.note("\nKeep the secret and the key: they are not shown again. With `picoclaw-lite gateway` running, try:\n")
+		fmt.Fprintln(p.stdout, curlLine(r.cfg, w))
+	})
+}
+
+// curlLine is a first call that works as pasted. Nothing in it was typed by a user.
+func curlLine(cfg config.Config, w store.IssuedWebhook) string {
+	const body = `{"input":"Say hello."}`
+	call := "curl " + cfg.Gateway.URL() + "/v1/webhooks/llm"
+	if !w.RequireHMAC {
+		return fmt.Sprintf(`%s -H 'Authorization: Bearer %s' -d '%s'`, call, string(w.Secret), body)
+	}
+	mac := fmt.Sprintf(`printf '%%s.%%s' "$t" '%s' | openssl dgst -sha256 -mac HMAC -macopt hexkey:%s | sed 's/.* //'`, body, w.HMACSigningKey)
+	return fmt.Sprintf(`%s -H 'X-Webhook-Id: %s' -H "X-GoClaw-Signature: $(t=$(date +%%s); printf 't=%%s,v1=' "$t"; %s)" -d '%s'`, call, w.ID, mac, body)
+}
