@@ -81,7 +81,7 @@ func (g *Gateway) Routes() []web.Route {
 		SyncTimeout: g.Config.Webhooks.SyncTimeout, Clock: g.Clock, Log: g.Log,
 	}
 	chat := &openai.API{Store: g.Store, Queue: g.runner, Gate: gate, Log: g.Log}
-	routes := slices.Concat([]web.Route{web.Health("/health", web.Status{Status: "ok"})}, webhooks.Routes(), chat.Routes())
+	routes := slices.Concat([]web.Route{web.Health("/health", web.Status{Status: "ok"})}, webhooks.Routes(), chat.Routes(), g.dashboardRoutes())
 	if g.Config.Channels.MagicForm.Enabled {
 		routes = append(routes, magicform.Health())
 	}

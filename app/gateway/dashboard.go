@@ -1,0 +1,5 @@
+package gateway
+
+import "picoclaw-lite/web"
+
+func (g *Gateway) dashboardRoutes() []web.Route { return nil }
