@@ -56,14 +56,10 @@ func (p *program) callsCommand() *cli.Command {
 	}
 }
 
-func (p *program) listCalls(c *cli.Context, r records) error {
+func (p *program) listCalls(c *cli.Context, r records) (err error) {
 	filter := store.CallFilter{TenantID: r.tenant, Status: store.Status(word(c, "status")), Search: c.String("search"), Paging: paging(c)}
-	if c.IsSet("webhook") {
-		webhook, err := r.db.FindWebhook(r.tenant, c.String("webhook"))
-		if err != nil {
-			return err
-		}
-		filter.WebhookID = webhook.ID
+	if filter.WebhookID, err = r.webhookID(c); err != nil {
+		return err
 	}
 	calls, err := r.db.Calls(filter)
 	if err != nil {

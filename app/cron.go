@@ -1,5 +1,110 @@
 package app
 
-import "github.com/urfave/cli/v2"
+import (
+	"cmp"
+	"fmt"
+	"time"
 
-func (p *program) cronCommand() *cli.Command { return &cli.Command{Name: "cron", Hidden: true} }
+	"github.com/urfave/cli/v2"
+
+	"picoclaw-lite/store"
+)
+
+type jobList struct {
+	Jobs []store.Schedule `json:"jobs"`
+}
+
+func (p *program) cronCommand() *cli.Command {
+	return &cli.Command{
+		Name: "cron", Usage: "put a message to an agent at set times",
+		Subcommands: []*cli.Command{
+			{
+				Name: "add", Usage: "add a job",
+				Description: `A job makes an ordinary call while the gateway runs. With --webhook it uses that webhook's agent and callback.
+
+   picoclaw-lite cron add -n morning -m "Plan my day from todo.md" --cron "0 9 * * *" --tz Asia/Shanghai
+   picoclaw-lite cron add -n check -m "Is anything new in inbox/?" --every 3600 --webhook notes`,
+				Flags: recordFlags(
+					textFlag("name", "call it `NAME`", "n"),
+					textFlag("message", "send this `TEXT`", "m"),
+					&cli.Int64Flag{Name: "every", Aliases: []string{"e"}, Usage: "fire every so many `SECONDS`", DefaultText: "none"},
+					textFlag("cron", "fire by this `LINE` of five fields", "c"),
+					textFlag("tz", "read --cron in this `ZONE` (default: the machine's)", "timezone"),
+					textFlag("webhook", "call this `WEBHOOK` (default: the agent main, with no callback)"),
+				),
+				Action: func(c *cli.Context) error {
+					if c.IsSet("every") == c.IsSet("cron") {
+						return misuse(c, "give either --every or --cron")
+					}
+					if err := require(c, "name", "message"); err != nil {
+						return err
+					}
+					return p.changeJob("Added", addJob)(c)
+				},
+			},
+			{
+				Name: "list", Usage: "list jobs, those that agents made too", Description: "picoclaw-lite cron list",
+				Flags: recordFlags(), Action: p.withRecords(reading, p.listJobs),
+			},
+			{
+				Name: "remove", Usage: "delete a job", ArgsUsage: "JOB", Description: "picoclaw-lite cron remove check", Flags: recordFlags(),
+				Action: p.changeJob("Removed", func(c *cli.Context, r records) (store.Schedule, error) {
+					job, err := r.db.RemoveSchedule(r.tenant, c.Args().First())
+					job.NextRunAt = time.Time{}
+					return job, err
+				}),
+			},
+			p.switchJobCommand("enable", "Enabled", "let a job fire again, from its next time on", true),
+			p.switchJobCommand("disable", "Disabled", "keep a job, but stop it from firing", false),
+		},
+	}
+}
+
+func (p *program) switchJobCommand(verb, done, usage string, enabled bool) *cli.Command {
+	return &cli.Command{
+		Name: verb, Usage: usage, ArgsUsage: "JOB", Description: "picoclaw-lite cron " + verb + " morning", Flags: recordFlags(),
+		Action: p.changeJob(done, func(c *cli.Context, r records) (store.Schedule, error) {
+			return r.db.EnableSchedule(r.tenant, c.Args().First(), enabled)
+		}),
+	}
+}
+
+func (p *program) changeJob(done string, change func(*cli.Context, records) (store.Schedule, error)) cli.ActionFunc {
+	return p.withRecords(writing, func(c *cli.Context, r records) error {
+		job, err := change(c, r)
+		if err != nil {
+			return err
+		}
+		return p.show(c, job, func() {
+			fmt.Fprintf(p.stdout, "%s %s (%s).%s\n", done, job.Name, job.ID, when(!job.NextRunAt.IsZero(), " Next: "+localTime(job.NextRunAt)+", this machine's time."))
+		})
+	})
+}
+
+func addJob(c *cli.Context, r records) (store.Schedule, error) {
+	job := store.Schedule{
+		TenantID: r.tenant, Name: c.String("name"), Message: c.String("message"),
+		Timing: store.Timing{EverySeconds: c.Int64("every"), Cron: c.String("cron"), Timezone: c.String("tz")},
+	}
+	var err error
+	if job.WebhookID, err = r.webhookID(c); err != nil {
+		return job, err
+	}
+	return r.db.AddSchedule(job, 0)
+}
+
+func (p *program) listJobs(c *cli.Context, r records) error {
+	jobs, err := r.db.Schedules(r.tenant)
+	if err != nil {
+		return err
+	}
+	return p.show(c, jobList{jobs}, func() {
+		table(p, "ID,NAME,WHEN,NEXT,WEBHOOK,MESSAGE,LAST ERROR", jobs, func(job store.Schedule) []string {
+			every := when(job.EverySeconds > 0, "every "+millis(1000*job.EverySeconds))
+			return []string{
+				job.ID, job.Name, cmp.Or(every, when(job.Cron != "", job.Cron+" "+job.Timezone), "once"), cmp.Or(localTime(job.NextRunAt), "disabled"),
+				r.webhookName(job.WebhookID), clip(job.Message, 40), clip(job.LastError, 60),
+			}
+		})
+	})
+}

@@ -163,6 +163,15 @@ func (r records) agentName(id string) string {
 	return agent.Name
 }
 
+// webhookID resolves the --webhook flag. Without the flag it is empty.
+func (r records) webhookID(c *cli.Context) (string, error) {
+	if !c.IsSet("webhook") {
+		return "", nil
+	}
+	webhook, err := r.db.FindWebhook(r.tenant, c.String("webhook"))
+	return webhook.ID, err
+}
+
 func (r records) webhookName(id string) string {
 	if id == "" {
 		return ""

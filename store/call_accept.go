@@ -24,23 +24,26 @@ const (
 
 // NewCall is a request, turned into what the queue needs.
 type NewCall struct {
-	TenantID    string   `json:"tenant_id"`
-	WebhookID   string   `json:"webhook_id,omitempty"`
-	AgentID     string   `json:"agent_id,omitempty"`
-	Entrance    Entrance `json:"entrance"`
-	Mode        Mode     `json:"mode"`
-	Input       []Turn   `json:"input"`
-	Job         Job      `json:"job"`
-	CallbackURL string   `json:"callback_url,omitempty"`
-	Lane        string   `json:"lane,omitempty"`
+	TenantID    string
+	WebhookID   string
+	AgentID     string
+	Entrance    Entrance
+	Mode        Mode
+	Input       []Turn
+	Job         Job
+	CallbackURL string
+	Lane        string
 
 	// IdempotencyKey makes a repeat within a day return the first call. SignedAs does so for as long as the
 	// call is kept, and wins: it is a signature without a timestamp, which would otherwise be valid for ever.
-	IdempotencyKey string `json:"-"`
-	SignedAs       string `json:"-"`
+	IdempotencyKey string
+	SignedAs       string
 	// Body is the request as it arrived, of which the hash is kept. Meta is its decoded fields.
-	Body []byte          `json:"-"`
-	Meta json.RawMessage `json:"-"`
+	Body []byte
+	Meta json.RawMessage
+
+	// fires is the schedule that moves on when the call is stored.
+	fires *Schedule
 }
 
 // Receipt is the answer to a new call.
@@ -71,6 +74,7 @@ type preparedCall struct {
 	call                       Call
 	key                        string
 	keyExpires                 bool
+	fires                      *Schedule
 	bodyHash, job, input, meta string
 }
 
@@ -87,7 +91,7 @@ func prepareCall(n NewCall) (p preparedCall, err error) {
 			Status: Queued, Lane: n.Lane, Conversation: n.conversation(), CallbackURL: n.CallbackURL, DeliveryID: newID(),
 			IdempotencyKey: n.IdempotencyKey, Preview: preview(n.Input[len(n.Input)-1].Content), Job: n.Job,
 		},
-		bodyHash: hex.EncodeToString(hash[:]), job: string(job), input: string(input), meta: cmp.Or(string(n.Meta), "{}"),
+		fires: n.fires, bodyHash: hex.EncodeToString(hash[:]), job: string(job), input: string(input), meta: cmp.Or(string(n.Meta), "{}"),
 	}
 	if n.SignedAs != "" {
 		p.key = "signature:" + n.SignedAs
@@ -143,6 +147,11 @@ func (p preparedCall) accept(tx *tx) (Receipt, error) {
 	if p.key != "" {
 		if first, found, err := p.firstWithKey(tx); found || err != nil {
 			return Receipt{Call: first, Replayed: true}, err
+		}
+	}
+	if p.fires != nil {
+		if err := p.fires.moveOn(tx, p.call.ID, ""); err != nil {
+			return Receipt{}, err
 		}
 	}
 	call, err := p.insert(tx)
@@ -205,14 +214,6 @@ func freeTaskID(tx *tx, conversationID string) (string, error) {
 	}
 }
 
-// Again returns an async call like this one, with new input.
-func (c Call) Again(entrance Entrance, input []Turn) NewCall {
-	return NewCall{
-		TenantID: c.TenantID, WebhookID: c.WebhookID, AgentID: c.AgentID, Entrance: entrance, Mode: Async,
-		Input: input, Job: c.Job, CallbackURL: c.CallbackURL, Lane: c.Lane,
-	}
-}
-
 // Rerun queues a finished call's request once more, as a new call to the agent that its webhook has now.
 func (s *Store) Rerun(tenantID, id string) (Call, error) {
 	call, err := s.Call(tenantID, id)
@@ -233,9 +234,10 @@ func (s *Store) Rerun(tenantID, id string) (Call, error) {
 	if err != nil {
 		return Call{}, err
 	}
-	request := call.Again(ViaRerun, input)
-	request.Meta = fmt.Appendf(nil, `{"rerun_of":%q}`, call.ID)
-	receipt, err := s.Accept(request, nil)
+	receipt, err := s.Accept(NewCall{
+		TenantID: call.TenantID, WebhookID: call.WebhookID, AgentID: call.AgentID, Entrance: ViaRerun, Mode: Async, Input: input,
+		Job: call.Job, CallbackURL: call.CallbackURL, Lane: call.Lane, Meta: fmt.Appendf(nil, `{"rerun_of":%q}`, call.ID),
+	}, nil)
 	return receipt.Call, err
 }
 

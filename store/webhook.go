@@ -124,7 +124,7 @@ func (s *Store) issueSecret(tx *tx, id string) (IssuedWebhook, error) {
 	return IssuedWebhook{Webhook: w, Credentials: secret.credentials()}, err
 }
 
-// RevokeWebhook stops a webhook for good, with its unfinished calls and deliveries.
+// RevokeWebhook stops a webhook for good, with its schedules and its unfinished calls and deliveries.
 func (s *Store) RevokeWebhook(tenantID, ref string) (w Webhook, err error) {
 	const reason = "the webhook was revoked"
 	err = s.writer.commit(func(tx *tx) error {
@@ -134,6 +134,9 @@ func (s *Store) RevokeWebhook(tenantID, ref string) (w Webhook, err error) {
 		w.Revoked, w.UpdatedAt = true, tx.now
 		now := tx.now.UnixMilli()
 		if err := tx.exec(`UPDATE webhooks SET revoked = 1, updated_at = ? WHERE id = ?`, now, w.ID); err != nil {
+			return err
+		}
+		if err := tx.exec(`UPDATE schedules SET enabled = 0, last_error = ? WHERE webhook_id = ?`, reason, w.ID); err != nil {
 			return err
 		}
 		err := tx.exec(`UPDATE calls INDEXED BY calls_not_done SET status = 'cancelled', result = ?, completed_at = ?

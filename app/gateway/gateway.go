@@ -16,7 +16,9 @@ import (
 	"picoclaw-lite/agent/workspace"
 	"picoclaw-lite/app/config"
 	"picoclaw-lite/app/plan"
+	"picoclaw-lite/app/retention"
 	"picoclaw-lite/app/runner"
+	"picoclaw-lite/app/schedule"
 	"picoclaw-lite/store"
 	"picoclaw-lite/web"
 	"picoclaw-lite/web/egress"
@@ -50,9 +52,11 @@ type Options struct {
 // Gateway is the running product.
 type Gateway struct {
 	Options
-	planner *plan.Planner
-	courier courier
-	runner  *runner.Runner
+	planner   *plan.Planner
+	courier   courier
+	runner    *runner.Runner
+	scheduler *schedule.Scheduler
+	metrics   *callMetrics
 }
 
 // CallbackGuard returns the outbound guard that the configuration asks for.
@@ -65,10 +69,12 @@ func CallbackGuard(cfg config.Config) *egress.Guard {
 // New wires a gateway, and starts nothing.
 func New(options Options) *Gateway {
 	g := &Gateway{Options: options, planner: plan.New(options.Home, options.Config, options.Version, options.Now), courier: newCourier(options)}
-	g.planner.Store = g.Store
+	g.metrics = newCallMetrics()
 	g.runner = runner.New(runner.Options{
 		Store: g.Store, Planner: g.planner, Courier: g.courier, Limits: g.Config.Runs, Ended: g.ended, Clock: g.Clock, Log: g.Log,
 	})
+	g.scheduler = schedule.New(g.Store, g.runner, g.Now, g.Clock, g.Log)
+	g.planner.Store, g.planner.Schedules = g.Store, g.scheduler.Jobs(g.Config.Tools.Cron.MaxJobs)
 	return g
 }
 
@@ -81,7 +87,7 @@ func (g *Gateway) Routes() []web.Route {
 		SyncTimeout: g.Config.Webhooks.SyncTimeout, Clock: g.Clock, Log: g.Log,
 	}
 	chat := &openai.API{Store: g.Store, Queue: g.runner, Gate: gate, Log: g.Log}
-	routes := slices.Concat([]web.Route{web.Health("/health", web.Status{Status: "ok"})}, webhooks.Routes(), chat.Routes(), g.dashboardRoutes())
+	routes := slices.Concat([]web.Route{web.Health("/health", web.Status{Status: "ok"}), g.metricsRoute(admins)}, webhooks.Routes(), chat.Routes(), g.dashboardRoutes())
 	if g.Config.Channels.MagicForm.Enabled {
 		routes = append(routes, magicform.Health())
 	}
@@ -121,6 +127,8 @@ func (g *Gateway) Serve(ctx context.Context, listeners []net.Listener) error {
 		tasks.Go(func() { fail(server.Serve(listener)) })
 	}
 	tasks.Go(func() { g.tick(ctx, revision) })
+	tasks.Go(func() { g.scheduler.Run(ctx) })
+	tasks.Go(func() { g.sweeper().Run(ctx) })
 	g.runner.Warm()
 
 	<-ctx.Done()
@@ -131,6 +139,12 @@ func (g *Gateway) Serve(ctx context.Context, listeners []net.Listener) error {
 		return broken
 	}
 	return nil
+}
+
+func (g *Gateway) sweeper() *retention.Sweeper {
+	return &retention.Sweeper{
+		Store: g.Store, Keep: g.Config.Retention.Calls, Workspaces: plan.NamedWorkspaces(g.Config), Now: g.Now, Clock: g.Clock, Log: g.Log,
+	}
 }
 
 // tick notices what the command line has changed. While nothing has, it costs one question to SQLite.
@@ -145,6 +159,7 @@ func (g *Gateway) tick(ctx context.Context, seen int64) {
 		}
 		revision, err := g.Store.Revision()
 		if err == nil && revision != seen {
+			g.scheduler.Wake()
 			err = g.runner.Load()
 		}
 		if err != nil {
@@ -171,8 +186,9 @@ func (g *Gateway) stop(server *http.Server) {
 	})
 }
 
-// ended logs the one line that a call gets.
+// ended counts a call, and logs the one line that it gets.
 func (g *Gateway) ended(call store.Call) {
+	g.metrics.count(call)
 	result := call.Result
 	level, line := slog.LevelInfo, []any{"call", call.ID, "via", call.Entrance}
 	if call.WebhookID != "" {

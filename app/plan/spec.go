@@ -93,7 +93,10 @@ func (p *Planner) FolderSpec(root, dir, configDir string) (spec Spec, err error)
 	return spec, err
 }
 
-// NamedWorkspaces holds a folder for each MagicForm conversation that named none.
+// NamedWorkspaces holds a folder for each MagicForm conversation that named none. Without a root it is "".
 func NamedWorkspaces(cfg config.Config) string {
+	if cfg.Channels.MagicForm.WorkspaceRoot == "" {
+		return ""
+	}
 	return filepath.Join(cfg.Channels.MagicForm.WorkspaceRoot, ".conversations")
 }

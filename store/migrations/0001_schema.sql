@@ -132,6 +132,26 @@ CREATE TABLE attempts (
     PRIMARY KEY (delivery_seq, number)
 ) STRICT, WITHOUT ROWID;
 
+CREATE TABLE schedules (
+    seq          INTEGER PRIMARY KEY,
+    id           TEXT NOT NULL UNIQUE,
+    tenant_id    TEXT NOT NULL REFERENCES tenants,
+    webhook_id   TEXT NOT NULL,
+    source       TEXT NOT NULL, -- the webhook or stack whose agent made it; '' for the operator's
+    owner        TEXT NOT NULL, -- the user or conversation of that source
+    name         TEXT NOT NULL,
+    message      TEXT NOT NULL,
+    timing       TEXT NOT NULL,
+    job          TEXT NOT NULL,
+    callback_url TEXT NOT NULL,
+    enabled      INTEGER NOT NULL,
+    planned_at   INTEGER NOT NULL,
+    next_run_at  INTEGER NOT NULL,
+    last_call_id TEXT NOT NULL DEFAULT '',
+    last_error   TEXT NOT NULL DEFAULT '',
+    created_at   INTEGER NOT NULL
+) STRICT;
+
 -- Totals for listings, which would otherwise count a million rows to show twenty.
 CREATE TABLE totals (
     noun       TEXT NOT NULL,

@@ -1,0 +1,128 @@
+// Package retention prunes what is finished and old, so that a home stops growing.
+package retention
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+
+	"picoclaw-lite/store"
+	"picoclaw-lite/web/signature"
+)
+
+const (
+	// firstSweep leaves a machine without a clock battery the time to learn the date.
+	firstSweep = time.Minute
+	sweepEvery = 10 * time.Minute
+	// clockJump is a gain of the wall clock that no drift explains.
+	clockJump = 24 * time.Hour
+)
+
+// Sweeper prunes calls, keys, signatures and the workspaces that the gateway named itself.
+type Sweeper struct {
+	Store *store.Store
+	Keep  time.Duration
+	// Workspaces holds a folder for each conversation. It may be empty.
+	Workspaces string
+	// Now is the wall clock, which may jump. Clock never does.
+	Now   func() time.Time
+	Clock clockwork.Clock
+	Log   *slog.Logger
+
+	// The wall clock showed trusted when Clock showed trustedAt.
+	trusted, trustedAt time.Time
+}
+
+// Run sweeps until ctx ends.
+func (s *Sweeper) Run(ctx context.Context) {
+	s.now()
+	for wait := firstSweep; ; wait = sweepEvery {
+		timer := s.Clock.NewTimer(max(time.Second, min(wait, s.Keep)))
+		select {
+		case <-ctx.Done():
+			timer.Stop()
+			return
+		case <-timer.Chan():
+		}
+		if err := s.Sweep(ctx); err != nil {
+			s.Log.Error("cannot prune old records", "error", err)
+		}
+	}
+}
+
+// now ignores a jump forward until Keep has really passed, since all that came before the jump would seem old.
+func (s *Sweeper) now() time.Time {
+	wall, elapsed := s.Now().Round(0), s.Clock.Since(s.trustedAt)
+	if expected := s.trusted.Add(elapsed); !s.trusted.IsZero() && wall.Sub(expected) > clockJump && elapsed < s.Keep+sweepEvery {
+		return expected
+	}
+	s.trusted, s.trustedAt = wall, s.Clock.Now()
+	return wall
+}
+
+// Sweep prunes once, in small batches.
+func (s *Sweeper) Sweep(ctx context.Context) (err error) {
+	now := s.now()
+	for more := true; more && err == nil && ctx.Err() == nil; {
+		more, err = s.Store.PruneKeys(now, now.Add(-signature.MaxSkew-time.Second))
+	}
+	return errors.Join(err, s.pruneCalls(ctx, now), s.pruneWorkspaces(ctx, now.Add(-s.Keep)))
+}
+
+func (s *Sweeper) pruneCalls(ctx context.Context, now time.Time) error {
+	var from, total int64
+	for ctx.Err() == nil {
+		next, deleted, err := s.Store.PruneCalls(from, now, s.Keep)
+		if from, total = next, total+deleted; err != nil {
+			return err
+		}
+		if next == 0 {
+			break
+		}
+	}
+	if total > 0 {
+		s.Log.Debug("pruned", "calls", total)
+	}
+	return nil
+}
+
+func (s *Sweeper) pruneWorkspaces(ctx context.Context, cutoff time.Time) error {
+	folders, err := os.ReadDir(s.Workspaces)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, folder := range folders {
+		dir := filepath.Join(s.Workspaces, folder.Name())
+		if ctx.Err() != nil || changedSince(dir, cutoff) {
+			continue
+		}
+		busy, err := s.Store.IsTalking(folder.Name())
+		if err == nil && !busy {
+			err = os.RemoveAll(dir)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+// changedSince reports whether anything in dir is younger than cutoff, or cannot be judged.
+func changedSince(dir string, cutoff time.Time) bool {
+	return filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		info, err := entry.Info()
+		if err == nil && !info.ModTime().Before(cutoff) {
+			return fs.ErrExist
+		}
+		return err
+	}) != nil
+}

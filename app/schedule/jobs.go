@@ -1,0 +1,71 @@
+package schedule
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"picoclaw-lite/agent/tools"
+	"picoclaw-lite/store"
+)
+
+// Jobs returns the cron tool's view of the schedules for a call. A webhook's user or a stack's conversation
+// sees only its own, and maxJobs bounds those of the whole webhook or stack, since callers choose the rest.
+func (s *Scheduler) Jobs(maxJobs int) func(store.Call) tools.Schedules {
+	return func(call store.Call) tools.Schedules { return &jobs{s, call, maxJobs} }
+}
+
+type jobs struct {
+	scheduler *Scheduler
+	call      store.Call
+	maxJobs   int
+}
+
+func (j *jobs) scope() (source, owner string) {
+	if stack := j.call.Job.Stack; stack != nil {
+		return "stack " + stack.ID, stack.Conversation()
+	}
+	return cmp.Or(j.call.WebhookID, j.call.AgentID), j.call.Job.User
+}
+
+func jobOf(s store.Schedule) tools.Job {
+	return tools.Job{
+		ID: s.ID, Message: s.Message, Cron: s.Cron, Enabled: s.Enabled, Next: s.NextRunAt.Local(),
+		After: time.Duration(s.AfterSeconds) * time.Second, Every: time.Duration(s.EverySeconds) * time.Second,
+	}
+}
+
+func (j *jobs) List(context.Context) (own []tools.Job, err error) {
+	schedules, err := j.scheduler.store.Schedules(j.call.TenantID)
+	source, owner := j.scope()
+	for _, schedule := range schedules {
+		if schedule.Source == source && schedule.Owner == owner {
+			own = append(own, jobOf(schedule))
+		}
+	}
+	return own, err
+}
+
+// Add makes a schedule whose calls go on as this one did: same conversation, same tools, same callback.
+func (j *jobs) Add(_ context.Context, job tools.Job) (tools.Job, error) {
+	defer j.scheduler.Wake()
+	schedule := store.Schedule{
+		TenantID: j.call.TenantID, WebhookID: j.call.WebhookID, Name: "agent", Message: job.Message, Job: j.call.Job, CallbackURL: j.call.CallbackURL,
+		Timing: store.Timing{AfterSeconds: int64(job.After.Seconds()), EverySeconds: int64(job.Every.Seconds()), Cron: job.Cron},
+	}
+	schedule.Source, schedule.Owner = j.scope()
+	schedule, err := j.scheduler.store.AddSchedule(schedule, j.maxJobs)
+	return jobOf(schedule), err
+}
+
+// Remove and SetEnabled are given only ids that List has returned.
+func (j *jobs) Remove(_ context.Context, id string) error {
+	_, err := j.scheduler.store.RemoveSchedule(j.call.TenantID, id)
+	return err
+}
+
+func (j *jobs) SetEnabled(_ context.Context, id string, enabled bool) error {
+	defer j.scheduler.Wake()
+	_, err := j.scheduler.store.EnableSchedule(j.call.TenantID, id, enabled)
+	return err
+}

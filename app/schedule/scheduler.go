@@ -1,0 +1,108 @@
+// Package schedule turns stored schedules into calls when their time has come.
+package schedule
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+
+	"picoclaw-lite/store"
+)
+
+// recheck is the longest wait while any schedule is on: the wall clock may jump, and a full queue may drain.
+const recheck = 30 * time.Second
+
+// Queue takes calls.
+type Queue interface {
+	Submit(store.NewCall) (store.Receipt, error)
+}
+
+// Scheduler fires schedules. Without any, it costs nothing.
+type Scheduler struct {
+	store *store.Store
+	queue Queue
+	now   func() time.Time
+	clock clockwork.Clock
+	log   *slog.Logger
+	wake  chan struct{}
+}
+
+// New returns a Scheduler that reads times of day from now, and waits on clock.
+func New(db *store.Store, queue Queue, now func() time.Time, clock clockwork.Clock, log *slog.Logger) *Scheduler {
+	return &Scheduler{store: db, queue: queue, now: now, clock: clock, log: log, wake: make(chan struct{}, 1)}
+}
+
+// Wake makes the scheduler read the schedules again.
+func (s *Scheduler) Wake() {
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Run fires schedules until ctx ends.
+func (s *Scheduler) Run(ctx context.Context) {
+	for ctx.Err() == nil {
+		stop := func() bool { return false }
+		if wait, again := s.Fire(); again {
+			stop = s.clock.AfterFunc(wait, s.Wake).Stop
+		}
+		select {
+		case <-s.wake:
+		case <-ctx.Done():
+		}
+		stop()
+	}
+}
+
+// Fire acts on the schedules that are due, and returns when to look again, if at all.
+func (s *Scheduler) Fire() (wait time.Duration, again bool) {
+	schedules, err := s.store.Schedules("")
+	if err != nil {
+		s.log.Error("cannot read the cron jobs", "error", err)
+		return recheck, true
+	}
+	wait = recheck
+	for _, schedule := range schedules {
+		if schedule.Enabled {
+			wait, again = min(wait, s.tend(schedule)), true
+		}
+	}
+	return wait, again
+}
+
+// tend returns how long the schedule can be left alone.
+func (s *Scheduler) tend(schedule store.Schedule) time.Duration {
+	var err error
+	switch now := s.now(); {
+	case schedule.Stranded(now):
+		err = s.store.SkipSchedule(schedule, "")
+	case now.Before(schedule.NextRunAt):
+		return schedule.NextRunAt.Sub(now)
+	default:
+		err = s.fire(schedule)
+	}
+	if err != nil && !errors.Is(err, store.ErrScheduleChanged) {
+		s.log.Warn("a cron job waits", "job", schedule.ID, "error", err)
+		return recheck
+	}
+	return 0
+}
+
+// fire leaves a schedule due if waiting may cure what is wrong, and otherwise skips this time.
+func (s *Scheduler) fire(schedule store.Schedule) error {
+	call, err := s.store.ScheduledCall(schedule)
+	if err == nil {
+		_, err = s.queue.Submit(call)
+	}
+	if err == nil || store.CodeOf(err) == store.Unavailable || errors.Is(err, store.ErrScheduleChanged) {
+		return err
+	}
+	if err.Error() != schedule.LastError {
+		s.log.Warn("a cron job made no call", "job", schedule.ID, "error", err)
+	}
+	return s.store.SkipSchedule(schedule, err.Error())
+}

@@ -1,0 +1,3 @@
+package store
+
+import _ "time/tzdata" // Windows has no zone files
