@@ -1,5 +1,118 @@
 package app
 
-import "github.com/urfave/cli/v2"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
 
-func (p *program) statusCommand() *cli.Command { return &cli.Command{Name: "status", Hidden: true} }
+	"github.com/urfave/cli/v2"
+
+	"picoclaw-lite/agent/ollama"
+	"picoclaw-lite/app/config"
+	"picoclaw-lite/store"
+)
+
+// probeTimeout bounds a question about health, which a busy Pi may be slow to answer.
+const probeTimeout = 10 * time.Second
+
+type overview struct {
+	Version string      `json:"version"`
+	Home    config.Home `json:"home"`
+	Gateway finding     `json:"gateway"`
+	Ollama  finding     `json:"ollama"`
+	Model   finding     `json:"model"`
+	store.Totals
+}
+
+// finding is the state of one part. The detail of a fault names its cure.
+type finding struct {
+	OK     bool   `json:"ok"`
+	Detail string `json:"detail"`
+}
+
+func found(detail string, err error) finding {
+	if err != nil {
+		return finding{Detail: err.Error()}
+	}
+	return finding{OK: true, Detail: detail}
+}
+
+func (p *program) statusCommand() *cli.Command {
+	return &cli.Command{
+		Name: "status", Usage: "show the gateway, the queue, Ollama and the model",
+		Description: `Exits with 0 whatever it finds. For a verdict, run doctor.
+
+   picoclaw-lite status
+   picoclaw-lite status --json | jq .gateway.ok`,
+		Flags: recordFlags(), Action: p.withRecords(reading, p.showStatus),
+	}
+}
+
+func (p *program) showStatus(c *cli.Context, r records) error {
+	totals, err := r.db.Totals(when(c.IsSet("tenant"), r.tenant))
+	if err != nil {
+		return err
+	}
+	client, model := probeOllama(r.cfg), r.cfg.ResolveModel("")
+	defer client.Close()
+	o := overview{
+		Version: version, Home: r.home, Totals: totals,
+		Gateway: found(r.checkGateway(c.Context)), Ollama: found(checkOllama(c.Context, client, r.cfg)),
+		Model: finding{Detail: model + ", not checked without Ollama"},
+	}
+	if o.Ollama.OK {
+		o.Model = found(checkModel(c.Context, client, model))
+	}
+	return p.show(c, o, func() {
+		dead := totals.Deliveries[string(store.Dead)]
+		p.fields("version", o.Version, "home", string(o.Home), "gateway", o.Gateway.Detail, "ollama", o.Ollama.Detail, "model", o.Model.Detail,
+			"queue", counts(totals.Calls, store.Queued, store.Running),
+			"calls", counts(totals.Calls, store.Done, store.Failed, store.Cancelled),
+			"deliveries", counts(totals.Deliveries, store.Pending, store.Delivered, store.Refused, store.Dead)+
+				when(dead > 0, "\nsend the dead ones again with `picoclaw-lite deliveries retry --dead`"))
+	})
+}
+
+// counts reads "2 queued, 1 running".
+func counts[Status ~string](totals map[string]int, statuses ...Status) (text string) {
+	for i, status := range statuses {
+		text += fmt.Sprintf("%s%d %s", when(i > 0, ", "), totals[string(status)], status)
+	}
+	return text
+}
+
+// checkGateway asks with the home's token, since another home's gateway would answer /health too.
+func (s settings) checkGateway(ctx context.Context) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	response, err := s.ask(ctx, http.MethodGet, "/v1/agents", "", nil)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return "", fmt.Errorf("what listens at %s is silent: restart it, or change gateway.port", s.cfg.Gateway.URL())
+	} else if err != nil {
+		return "", err
+	}
+	return "running at " + s.cfg.Gateway.URL(), response.Body.Close()
+}
+
+func checkOllama(ctx context.Context, client *ollama.Client, cfg config.Config) (string, error) {
+	release, err := client.Version(ctx)
+	if ollama.KindOf(err) == ollama.Timeout {
+		err = fmt.Errorf("what listens at %s is silent: restart Ollama, or check ollama.host", cfg.Ollama.URL.Redacted())
+	}
+	return fmt.Sprintf("%s at %s", release, cfg.Ollama.URL.Redacted()), err
+}
+
+func checkModel(ctx context.Context, client *ollama.Client, model string) (string, error) {
+	info, err := client.Describe(ctx, model)
+	switch {
+	case ollama.KindOf(err) == ollama.NoModel:
+		return "", ollama.Errorf(ollama.NoModel, "Ollama does not have %s: get it with `picoclaw-lite models pull %[1]s`", model)
+	case err != nil:
+		return "", err
+	case !info.Chat:
+		return "", fmt.Errorf("%s cannot chat: choose another, such as %s", model, config.FittingModel())
+	}
+	return fmt.Sprintf("%s, with a window of %d tokens%s", model, info.Window, when(!info.Tools, " and no tool support")), nil
+}
