@@ -103,7 +103,6 @@ choose_model() {
 
 post() {
   show "curl -fsS $gateway/v1/webhooks/llm -H \"Authorization: Bearer \$secret\" -d '$1'"
-  echo
 }
 
 PICOCLAW_GATEWAY_PORT=$(free_port)
@@ -130,7 +129,6 @@ echo '$ picoclaw-lite gateway &'
 "$binary" gateway 2>"$scratch/gateway.log" &
 await curl -fsS "$gateway/health"
 show "curl -fsS $gateway/health"
-echo
 
 heading "Ask, and wait for the answer"
 post '{"input": "In one sentence, what is a webhook?"}'
