@@ -45,7 +45,7 @@ func (c *Client) describe(ctx context.Context, name string) (description, error)
 	if ok && time.Now().Before(described.expires) {
 		return described, nil
 	}
-	if err := checkLocal(name); err != nil {
+	if err := CheckName(name); err != nil {
 		return description{}, err
 	}
 
@@ -118,8 +118,8 @@ func (c *Client) learn(name string, described description, err error) {
 	}
 }
 
-// checkLocal refuses a name that Ollama would pass on to its cloud, as it does even for /api/show.
-func checkLocal(name string) error {
+// CheckName refuses a name that Ollama would pass on to its cloud, as it does even for /api/show.
+func CheckName(name string) error {
 	if strings.TrimSpace(name) == "" {
 		return Errorf(NoModel, "no model is named: set agents.defaults.model_name")
 	}

@@ -31,7 +31,7 @@ func (c *Client) List(ctx context.Context) ([]Model, error) {
 	}
 	models := []Model{}
 	for _, m := range reply.Models {
-		if m.RemoteHost == "" && checkLocal(m.Name) == nil {
+		if m.RemoteHost == "" && CheckName(m.Name) == nil {
 			models = append(models, Model{m.Name, m.Size, m.Details.ParameterSize, m.Details.QuantizationLevel, m.ModifiedAt})
 		}
 	}
@@ -60,7 +60,7 @@ func (c *Client) ChatModels(ctx context.Context) ([]Model, error) {
 // Pull has Ollama download a model. The bytes given to progress, which may be
 // nil, are those of the current layer, and zero between layers.
 func (c *Client) Pull(ctx context.Context, name string, progress func(status string, done, total int64)) error {
-	if err := checkLocal(name); err != nil {
+	if err := CheckName(name); err != nil {
 		return err
 	}
 	type report struct {

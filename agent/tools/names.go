@@ -62,6 +62,16 @@ func Check(names []string) error {
 	return nil
 }
 
+// Enabled reports whether the operator has a tool on.
+func (s Settings) Enabled(name string) bool {
+	for _, tool := range s.switches() {
+		if tool.name == canonical(name) {
+			return *tool.enabled
+		}
+	}
+	return false
+}
+
 // Narrow returns the settings with the named tools switched off. Unknown names change nothing.
 func (s Settings) Narrow(off []string) Settings {
 	for _, tool := range s.switches() {
