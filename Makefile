@@ -31,8 +31,8 @@ test:
 demo: build
 	@app/release/demo.sh "$(OUT)"
 
-bench:
-	@app/release/with-test-tools.sh go run ./app/e2e/bench
+bench: build
+	@PICOCLAW_TEST_BINARY="$(abspath $(OUT))" app/release/with-test-tools.sh go test -C app/e2e/bench -tags bench -timeout 30m -run "$(ONLY)"
 
 soak:
 	@PICOCLAW_SOAK=1 app/release/with-test-tools.sh go test -count=1 -timeout 60m -v ./app/e2e/faults

@@ -1,0 +1,43 @@
+//go:build bench
+
+package bench
+
+import (
+	"fmt"
+	"os"
+	"testing"
+	"time"
+
+	"picoclaw-lite/app/e2e/rig"
+)
+
+func TestFootprint(t *testing.T) {
+	figures := newFigures(t, "Size, memory and idling")
+	binary := must(os.Stat(rig.Binary())).Size()
+	figures.row("Stripped binary", size(binary), "", target("20 MB", binary <= 20e6))
+
+	model := newModel(t)
+	g := newGateway(t, model.url).start()
+	memory := func(state string, most int64) {
+		used := g.usage()
+		figures.row("Resident memory, "+state, fmt.Sprintf("%s, of which %s is not the binary's pages", size(used.resident), size(used.own)), "",
+			target(size(most), used.resident <= most))
+	}
+	time.Sleep(2 * time.Second)
+	memory("idle", 17.5e6)
+	sample(100, func() { g.async(hello, "") })
+	memory("after 100 calls", 24e6)
+
+	const idling = 20 * time.Second
+	time.Sleep(2 * time.Second)
+	before := g.usage()
+	time.Sleep(idling)
+	after := g.usage()
+	written, switches := after.written-before.written, float64(after.switches-before.switches)/idling.Seconds()
+	figures.row("Written in 20 idle seconds", size(written), "", target("nothing", written == 0))
+	figures.row("Context switches a second, idle", fmt.Sprintf("%.1f", switches), "", target("3", switches <= 3))
+
+	model.hold(t)
+	g.flood(10000)
+	memory("with a backlog of 10,000", 40e6)
+}

@@ -1,0 +1,33 @@
+//go:build bench
+
+// Package bench measures the built binary, and prints each figure beside its baseline and its target.
+// Each test is one section of docs/performance.md. A missed target is reported, and fails nothing.
+package bench
+
+import (
+	"fmt"
+	"os"
+	"testing"
+
+	"picoclaw-lite/app/e2e/rig"
+)
+
+func TestMain(m *testing.M) {
+	if model := os.Getenv(relayVariable); model != "" {
+		fmt.Fprintln(os.Stderr, serveRelay(model))
+		os.Exit(1)
+	}
+	rig.Main(m)
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+// check ends the run on a fault of the benchmark's own plumbing.
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}

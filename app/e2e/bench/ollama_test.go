@@ -1,0 +1,126 @@
+//go:build bench
+
+package bench
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httputil"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"picoclaw-lite/agent/ollama/ollamatest"
+	"picoclaw-lite/agent/ollama/tinymodel"
+)
+
+func TestPrompt(t *testing.T) {
+	figures := newFigures(t, "The prompt")
+	model := newModel(t)
+	g := newGateway(t, model.url).start()
+	requests := make(chan []byte, 1)
+	model.watch(func(body []byte) { requests <- body })
+	measure := func(name string, call func(input, session string), most int) {
+		call("hello", "")
+		body := <-requests
+		bytes := len(prefixOf(body))
+		figures.row("System text and tool schemas, "+name, fmt.Sprintf("%d B, of a request of %d B", bytes, len(body)), "",
+			target(fmt.Sprintf("%d B", most), bytes <= most))
+	}
+	measure("MagicForm", g.magicForm, 3000)
+	measure("default webhook agent", g.sync, 1700)
+}
+
+// prefixOf returns the system text and tool schemas of a chat request.
+func prefixOf(body []byte) string {
+	var request ollamatest.Request
+	check(json.Unmarshal(body, &request.ChatRequest))
+	return request.Prefix()
+}
+
+func TestOllama(t *testing.T) {
+	figures := newFigures(t, "Real Ollama")
+	ollama := startOllama(t)
+	g := newGateway(t, ollama.tapURL)
+	healthy := g.launch()
+	warming := timed(func() { g.process.Log.Await("the model is warm") })
+	first := timed(func() { g.sync("Hello", "") })
+	cold := ollama.cold()
+	figures.row("Start to `/health` while the model warms", span(healthy), "the warm-up takes "+span(warming),
+		target("not delayed", healthy < warming/10))
+	figures.row("The first call after the warm-up", span(first), span(cold)+" cold", target("warm", first < cold/2))
+
+	report := func(name string, through, direct, cold time.Duration) {
+		figures.row(name+", against cold", fmt.Sprintf("%s, %.0fx sooner", span(through), ratio(cold, through)), span(cold)+" cold",
+			target("20x", ratio(cold, through) >= 20))
+		figures.row(name+", against direct", fmt.Sprintf("%.2fx", ratio(through, direct)), span(direct)+" direct",
+			target("1.05x", ratio(through, direct) <= 1.05))
+	}
+	through, direct := ollama.compare(g.sync, "")
+	report("A new conversation, webhook", through, direct, cold)
+
+	for turn := 1; turn < 20; turn++ {
+		g.sync(question(turn), "long")
+	}
+	through, direct = ollama.compare(g.sync, "long")
+	report("Turn 20, webhook", through, direct, ollama.cold())
+
+	g.magicForm("Hello", "")
+	through, direct = ollama.compare(g.magicForm, "")
+	report("A new conversation, MagicForm", through, direct, ollama.cold())
+}
+
+// question is 20 bytes that differ from the first, so that none of them is cached.
+func question(n int) string { return fmt.Sprintf("%c, what comes next ?", 'A'+n%26) }
+
+// tappedOllama is real Ollama with the big scripted model, behind a tap that keeps the gateway's latest request.
+type tappedOllama struct {
+	url, tapURL string
+	client      *http.Client
+	latest      atomic.Pointer[[]byte]
+}
+
+func startOllama(t *testing.T) *tappedOllama {
+	server, script := ollamatest.StartReal(t), tinymodel.Default()
+	script.Big, script.User = true, answer
+	server.Create(t, modelName, script)
+	o := &tappedOllama{url: server.URL, client: newClient()}
+	proxy := httputil.NewSingleHostReverseProxy(server.Host())
+	o.tapURL = serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/api/chat" {
+			body := must(io.ReadAll(r.Body))
+			o.latest.Store(&body)
+			r.Body = io.NopCloser(bytes.NewReader(body))
+		}
+		proxy.ServeHTTP(w, r)
+	})
+	return o
+}
+
+func (o *tappedOllama) direct(body []byte) time.Duration {
+	return timed(func() { must(post(o.client, o.url+"/api/chat", "", body)) })
+}
+
+// cold times the latest request with the model loaded and nothing cached.
+func (o *tappedOllama) cold() time.Duration {
+	var other map[string]any
+	check(json.Unmarshal(*o.latest.Load(), &other))
+	other["messages"], other["tools"] = []message{{"user", "Forget it."}}, nil
+	o.direct(encode(other))
+	return o.direct(*o.latest.Load())
+}
+
+// compare times calls, and the same requests sent directly. Each finds the request before it in Ollama's cache.
+func (o *tappedOllama) compare(call func(input, session string), session string) (through, direct time.Duration) {
+	var throughs, directs []time.Duration
+	for n := range 15 {
+		before := *o.latest.Load()
+		throughs = append(throughs, timed(func() { call(question(n), session) }))
+		o.direct(before)
+		directs = append(directs, o.direct(*o.latest.Load()))
+	}
+	return median(throughs), median(directs)
+}
