@@ -2,8 +2,11 @@ package config
 
 import (
 	"runtime"
+	"slices"
 
 	"golang.org/x/sys/cpu"
+
+	"picoclaw-lite/agent/ollama"
 )
 
 const (
@@ -34,6 +37,29 @@ func (m machine) model() string {
 		return smallModel
 	}
 	return standardModel
+}
+
+// ChooseModel names the model to start with, given the chat models that Ollama has, newest first.
+// It is one of them if any fits the memory, and else the one to pull.
+func (c Config) ChooseModel(installed []ollama.Model) string {
+	m := thisMachine()
+	if !IsLoopback(c.Ollama.URL.Hostname()) {
+		m = machine{} // another one, of which nothing is known
+	}
+	return m.choose(installed)
+}
+
+func (m machine) choose(installed []ollama.Model) string {
+	if slices.ContainsFunc(installed, func(model ollama.Model) bool { return model.Name == m.model() }) {
+		return m.model()
+	}
+	for _, model := range installed {
+		// The rest is for the model's context and for the system.
+		if m.memory == 0 || uint64(model.Size) <= m.memory/3*2 {
+			return model.Name
+		}
+	}
+	return m.model()
 }
 
 // isBoard reports whether this is likely a Raspberry Pi or its kin.

@@ -123,6 +123,7 @@ func (m *move) folders() error {
 	}
 	if present(own) {
 		m.plan.Workspace = own
+		m.take("workspace", "%s; the webhooks of the agent main work there", own)
 	}
 	if jobs := filepath.Join(own, "cron", "jobs.json"); present(jobs) {
 		m.leave(jobs, "Lite keeps schedules in its database; add those you need with `picoclaw-lite cron add`")

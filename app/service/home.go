@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"picoclaw-lite/app/config"
 )
@@ -53,13 +54,19 @@ func (p installation) installed() bool {
 // Enter makes a process that runs as root the owner of the home, for good, so that the files it
 // makes there stay usable by that owner's gateway. Open the caller's own files before it.
 // It does nothing for other users, or in a home that is root's or is not there yet.
-func Enter(home config.Home) error {
+// The process keeps the use of dirs, which must be private folders that it has made.
+func Enter(home config.Home, dirs ...string) error {
 	if os.Geteuid() != 0 {
 		return nil
 	}
 	owner, err := ownerOf(home)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && owner.uid == 0 {
 		return nil
+	}
+	for _, dir := range dirs {
+		if err == nil {
+			err = owner.take(dir)
+		}
 	}
 	if err == nil {
 		err = owner.become()
@@ -71,3 +78,14 @@ func Enter(home config.Home) error {
 }
 
 type account struct{ uid, gid int }
+
+// take gives the folder itself away last, so that its new owner cannot change it meanwhile.
+func (a account) take(dir string) error {
+	err := filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		if err != nil || path == dir {
+			return err
+		}
+		return os.Lchown(path, a.uid, a.gid)
+	})
+	return errors.Join(err, os.Lchown(dir, a.uid, a.gid))
+}
