@@ -1,5 +1,45 @@
 package app
 
-import "github.com/urfave/cli/v2"
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
 
-func (p *program) uiCommand() *cli.Command { return &cli.Command{Name: "ui", Hidden: true} }
+	"github.com/urfave/cli/v2"
+
+	"picoclaw-lite/web/dashboard"
+)
+
+func (p *program) uiCommand() *cli.Command {
+	return &cli.Command{
+		Name: "ui", Usage: "print a one-time link to the dashboard",
+		Description: `The gateway must be running. Whoever opens the link first manages the tenant's webhooks and reads its calls.
+
+   picoclaw-lite ui`,
+		Flags:  []cli.Flag{tenantFlag()},
+		Action: p.printLink,
+	}
+}
+
+func (p *program) printLink(c *cli.Context) error {
+	s, err := p.settings(c, reading)
+	if err != nil {
+		return err
+	}
+	if c.IsSet("tenant") && word(c, "tenant") == "" {
+		return misuse(c, "--tenant is empty, which would give a link to the default tenant")
+	}
+	response, err := s.ask(c.Context, http.MethodPost, dashboard.LinksPath, c.String("tenant"), nil)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	var link dashboard.Link
+	if err := json.NewDecoder(response.Body).Decode(&link); err != nil {
+		return err
+	}
+	fmt.Fprintln(p.stdout, s.cfg.Gateway.URL()+printable(link.Path))
+	p.note("It works once, within %d minutes. From another computer, first run: ssh -L %d:%s USER@THIS-HOST",
+		link.ExpiresIn/60, s.cfg.Gateway.Port, s.cfg.Gateway.Address())
+	return nil
+}

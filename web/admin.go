@@ -1,6 +1,7 @@
 package web
 
 import (
+	"context"
 	"crypto/sha256"
 	"crypto/subtle"
 	"net/http"
@@ -26,8 +27,18 @@ type Admin struct {
 	Operator bool
 }
 
-// Authenticate returns the admin whose token a request carries.
+type vouchedKey struct{}
+
+// Vouch marks a request as an admin's, for one who has proved it without a token.
+func Vouch(r *http.Request, admin Admin) *http.Request {
+	return r.WithContext(context.WithValue(r.Context(), vouchedKey{}, admin))
+}
+
+// Authenticate returns the admin who was vouched for, or else the one whose token a request carries.
 func (a Admins) Authenticate(r *http.Request) (Admin, error) {
+	if admin, ok := r.Context().Value(vouchedKey{}).(Admin); ok {
+		return admin, nil
+	}
 	token := Bearer(r)
 	if token != "" && SameToken(token, a.Token) {
 		if name := r.Header.Get(TenantHeader); name != "" {

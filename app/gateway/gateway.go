@@ -31,7 +31,7 @@ import (
 const (
 	runGrace      = 5 * time.Second
 	deliveryGrace = 2 * time.Second
-	replyGrace    = time.Second
+	replyGrace    = 1500 * time.Millisecond
 )
 
 // Options are what a Gateway is made of.
@@ -87,7 +87,7 @@ func (g *Gateway) Routes() []web.Route {
 		SyncTimeout: g.Config.Webhooks.SyncTimeout, Clock: g.Clock, Log: g.Log,
 	}
 	chat := &openai.API{Store: g.Store, Queue: g.runner, Gate: gate, Log: g.Log}
-	routes := slices.Concat([]web.Route{web.Health("/health", web.Status{Status: "ok"}), g.metricsRoute(admins)}, webhooks.Routes(), chat.Routes(), g.dashboardRoutes())
+	routes := slices.Concat([]web.Route{web.Health("/health", web.Status{Status: "ok"}), g.metricsRoute(admins)}, webhooks.Routes(), chat.Routes(), g.dashboardRoutes(webhooks))
 	if g.Config.Channels.MagicForm.Enabled {
 		routes = append(routes, magicform.Health())
 	}
@@ -173,8 +173,9 @@ func (g *Gateway) tick(ctx context.Context, seen int64) {
 // stop keeps the server up while work winds down, so that sync callers get their answers and async calls are still kept.
 func (g *Gateway) stop(server *http.Server) {
 	within := func(grace time.Duration, stop func(context.Context)) {
-		ctx, cancel := context.WithTimeout(context.Background(), grace)
+		ctx, cancel := context.WithCancel(context.Background())
 		defer cancel()
+		defer g.Clock.AfterFunc(grace, cancel).Stop()
 		stop(ctx)
 	}
 	within(runGrace, g.runner.Stop)

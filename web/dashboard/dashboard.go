@@ -1,0 +1,111 @@
+// Package dashboard serves /ui/: static files, a way to sign in, and the admin API for those who have.
+package dashboard
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"slices"
+
+	"github.com/jonboulle/clockwork"
+	"github.com/julienschmidt/httprouter"
+
+	"picoclaw-lite/store"
+	"picoclaw-lite/web"
+)
+
+// LinksPath is where an admin's token buys a Link.
+const LinksPath = "/ui/links"
+
+// Options are what the dashboard is made of.
+type Options struct {
+	Store  *store.Store
+	Queue  web.Queue
+	Admins web.Admins
+	// API is served once more under /ui, with a session in place of the admin token.
+	API []web.Route
+	// CheckModel asks Ollama whether it can answer.
+	CheckModel func(context.Context) ModelHealth
+	Version    string
+	Clock      clockwork.Clock
+	Log        *slog.Logger
+}
+
+type dashboard struct {
+	Options
+	links, sessions *passes
+	// scanning is held by a read of many rows, so that the dashboard never takes all readers from the calls.
+	scanning chan struct{}
+}
+
+// tenantHandler serves somebody who is signed in.
+type tenantHandler func(w http.ResponseWriter, r *http.Request, tenantID string) error
+
+// Routes lists what the dashboard serves.
+func Routes(options Options) []web.Route {
+	d := &dashboard{
+		Options: options, scanning: make(chan struct{}, 1),
+		links: newPasses(options.Clock, linkLife), sessions: newPasses(options.Clock, sessionLife),
+	}
+	return slices.Concat(d.ownRoutes(), d.adminRoutes())
+}
+
+func (d *dashboard) ownRoutes() []web.Route {
+	return []web.Route{
+		d.route(http.MethodGet, "/ui", redirectToPage),
+		d.route(http.MethodGet, "/ui/", servePage),
+		d.route(http.MethodGet, "/ui/assets/:file", serveAsset),
+
+		d.route(http.MethodPost, LinksPath, d.issueLink),
+		d.route(http.MethodPost, "/ui/session", d.signIn),
+		d.route(http.MethodDelete, "/ui/session", d.signedIn(d.signOut)),
+
+		d.route(http.MethodGet, "/ui/api/health", d.signedIn(d.health)),
+		d.route(http.MethodGet, "/ui/api/load", d.signedIn(d.load)),
+		d.route(http.MethodGet, "/ui/api/activity", d.signedIn(d.oneAtATime(d.activity))),
+		d.route(http.MethodGet, "/ui/api/calls", d.signedIn(d.oneAtATime(d.listCalls))),
+		d.route(http.MethodGet, "/ui/api/calls/:id", d.signedIn(d.showCall)),
+		d.route(http.MethodPost, "/ui/api/calls/:id/rerun", d.signedIn(d.rerun)),
+		d.route(http.MethodGet, "/ui/api/deliveries", d.signedIn(d.oneAtATime(d.listDeliveries))),
+		d.route(http.MethodPost, "/ui/api/deliveries/:id/retry", d.signedIn(d.resend)),
+	}
+}
+
+// adminRoutes never vouch for an operator: a link may have been handed to a tenant.
+func (d *dashboard) adminRoutes() (routes []web.Route) {
+	for _, api := range d.API {
+		routes = append(routes, d.route(api.Method, "/ui"+api.Path, d.signedIn(func(w http.ResponseWriter, r *http.Request, tenantID string) error {
+			api.Handler.ServeHTTP(w, web.Vouch(r, web.Admin{TenantID: tenantID}))
+			return nil
+		})))
+	}
+	return routes
+}
+
+func (d *dashboard) route(method, path string, handler web.Handler) web.Route {
+	return web.Route{Method: method, Path: path, Handler: web.Handle(d.Log, handler)}
+}
+
+func (d *dashboard) oneAtATime(next tenantHandler) tenantHandler {
+	return func(w http.ResponseWriter, r *http.Request, tenantID string) error {
+		select {
+		case d.scanning <- struct{}{}:
+			defer func() { <-d.scanning }()
+			return next(w, r, tenantID)
+		case <-r.Context().Done():
+			return r.Context().Err()
+		}
+	}
+}
+
+func param(r *http.Request, name string) string {
+	return httprouter.ParamsFromContext(r.Context()).ByName(name)
+}
+
+// answer sends a value, unless getting it failed.
+func answer(w http.ResponseWriter, value any, err error) error {
+	if err != nil {
+		return err
+	}
+	return web.WriteJSON(w, http.StatusOK, value)
+}
