@@ -66,35 +66,47 @@ install_ollama() {
   ollama=$(command -v ollama)
 }
 
-# Starts an Ollama on a port of its own, with any variables given as NAME=VALUE.
+# Ollama keeps a key and settings in its user's home, so it is given the scratch folder for one.
+private_ollama() { HOME=$scratch OLLAMA_NO_CLOUD=1 OLLAMA_NOPRUNE=1 exec "$ollama" "$@" >>"$scratch/ollama.log" 2>&1; }
+
+# Starts an Ollama on a port of its own, with the models in a folder.
 start_ollama() {
   find_ollama
   OLLAMA_HOST=127.0.0.1:$(free_port)
   export OLLAMA_HOST
-  env OLLAMA_NO_CLOUD=1 OLLAMA_NOPRUNE=1 "$@" "$ollama" serve >>"$scratch/ollama.log" 2>&1 &
+  OLLAMA_MODELS=$1 private_ollama serve &
   await ollama_is_up
-  echo "Started $ollama on $OLLAMA_HOST for this demo."
 }
 
-# The scripted model goes into a model folder of its own, never among the user's.
+# Prints the user's model folder if it holds a model, and else one in the cache.
+model_folder() {
+  local own=${OLLAMA_MODELS:-$HOME/.ollama/models}
+  if [[ -n $(find "$own/manifests/" -type f 2>/dev/null) ]]; then
+    echo "$own"
+  else
+    echo "${CACHE:-$HOME/.cache/picoclaw-lite}/models"
+  fi
+}
+
+# The scripted model has an Ollama and a model folder of its own, and never gets among the user's.
 use_scripted_model() {
-  start_ollama HOME="$scratch" OLLAMA_MODELS="$scratch/models"
+  start_ollama "$scratch/models"
   local reply="This is a scripted reply."
   go run ./agent/ollama/tinymodel/cmd/tinymodel -o "$scratch/scripted" -plain "$reply" -user "$reply" >/dev/null
-  "$ollama" create scripted -f "$scratch/scripted/Modelfile" >>"$scratch/ollama.log" 2>&1
+  (private_ollama create scripted -f "$scratch/scripted/Modelfile")
   export PICOCLAW_AGENTS_DEFAULTS_MODEL_NAME=scripted
-  scripted="The replies are SCRIPTED: Ollama has no chat model, so it runs a tiny one that never reads the question."
+  scripted="The replies are SCRIPTED: Ollama has no chat model, so it runs a tiny one that never reads the question.
+For real ones, start Ollama and run ./picoclaw-lite onboard"
   echo "$scripted"
 }
 
 # The first command chose a chat model that Ollama has, or else one that fits this machine.
 choose_model() {
-  local model models
-  model=$(sed -n 's/^model_name = "\(.*\)"/\1/p' "$PICOCLAW_LITE_HOME/config.toml")
-  models=$(picoclaw-lite models list 2>/dev/null)
-  if [[ $models == *"$model"* ]]; then
+  local model
+  model=$(picoclaw-lite models list --json | sed -n 's/.*"default": "\(.*\)"/\1/p')
+  if picoclaw-lite models list 2>/dev/null | grep ' yes$' >/dev/null; then
     echo "Using $model."
-  elif agreed "Ollama has no chat model. Download $model (a few GB at most)?"; then
+  elif agreed "Ollama has no chat model. Download $model (a few GB at most) into $models?"; then
     show "picoclaw-lite models pull $model"
   else
     use_scripted_model
@@ -111,15 +123,18 @@ gateway=http://127.0.0.1:$PICOCLAW_GATEWAY_PORT
 
 heading "Find Ollama"
 if ollama_is_up >/dev/null 2>&1; then
+  models="its model folder"
   echo "Using the Ollama that is running."
 else
-  start_ollama
+  models=$(model_folder)
+  start_ollama "$models"
+  echo "None is running, so the demo runs $ollama on a port of its own."
 fi
 
 heading "Create a webhook"
-show "picoclaw-lite webhooks create --name notes --json" | tee "$scratch/webhook"
+show "picoclaw-lite webhooks create --name notes" | tee "$scratch/webhook"
 # shellcheck disable=SC2034 # post's command line uses it
-secret=$(sed -n 's/.*"secret": *"\([^"]*\)".*/\1/p' "$scratch/webhook")
+secret=$(sed -n 's/^secret  *//p' "$scratch/webhook")
 
 heading "Choose a model"
 choose_model
@@ -147,4 +162,5 @@ grep -Eq '"status": *"done"' "$scratch/callback.log"
 heading "See what happened"
 show "picoclaw-lite calls list"
 
-heading "Done. $scripted"
+heading "Done. The scratch home is removed, and all that the demo started is stopped."
+[[ -z $scripted ]] || echo "$scripted"

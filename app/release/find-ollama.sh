@@ -5,10 +5,13 @@ set -euo pipefail
 
 command -v ollama && exit
 
-prefix=${CACHE:-$HOME/.cache/picoclaw-lite}/ollama
+cache=${CACHE:-$HOME/.cache/picoclaw-lite}
+prefix=$cache/ollama
 if [[ ! -x $prefix/bin/ollama ]]; then
   command -v micromamba >/dev/null
   echo "Installing Ollama into $prefix" >&2
-  micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge 'ollama=*=cpu*' >&2
+  # Its downloads and records go into the cache too.
+  XDG_CACHE_HOME=$cache CONDA_PKGS_DIRS=$cache/packages MAMBA_REGISTER_ENVS=false \
+    micromamba create --yes --quiet --root-prefix "$cache/mamba" --prefix "$prefix" --channel conda-forge 'ollama=*=cpu*' >&2
 fi
 echo "$prefix/bin/ollama"
