@@ -1,0 +1,61 @@
+// @ts-check
+// Talks to the gateway. A session is an HttpOnly cookie, and a key that other local ports cannot read.
+
+const keyName = "picoclaw-lite.key";
+
+export const hasSession = () => localStorage.getItem(keyName) !== null;
+
+/** @param {string} code from a one-time link */
+export async function signIn(code) {
+  const { key } = await send("POST", "session", { code });
+  localStorage.setItem(keyName, key);
+}
+
+export async function signOut() {
+  await send("DELETE", "session");
+  endSession("");
+}
+
+/** @param {string} reason */
+function endSession(reason) {
+  localStorage.removeItem(keyName);
+  dispatchEvent(new CustomEvent("signedout", { detail: reason }));
+}
+
+/** @type {(method: string, path: string, body?: object, signal?: AbortSignal) => Promise<Response>} */
+async function request(method, path, body, signal) {
+  const key = localStorage.getItem(keyName) ?? "";
+  const response = await fetch(`/ui/${path}`, { method, signal, body: JSON.stringify(body), headers: { "X-Dashboard-Key": key } }).catch(() => {
+    throw new Error("the gateway does not answer: check that `picoclaw-lite gateway` is running");
+  });
+  if (response.ok) return response;
+  const problem = await response.json().catch(() => null);
+  const message = problem?.error?.message ?? `the gateway answered ${response.status}`;
+  // A spent link says nothing about the session, and another tab may have begun a new one.
+  const signingIn = method === "POST" && path === "session";
+  if (response.status === 401 && !signingIn && key === (localStorage.getItem(keyName) ?? "")) endSession(message);
+  throw new Error(message);
+}
+
+/** @type {(method: string, path: string, body?: object, signal?: AbortSignal) => Promise<any>} */
+export const send = async (method, path, body, signal) => (await request(method, path, body, signal)).json();
+
+/** @type {(path: string, signal?: AbortSignal) => Promise<any>} */
+export const get = (path, signal) => send("GET", path, undefined, signal);
+
+/**
+ * Posts, and yields the server-sent events of the reply. EventSource can send neither a body nor the key.
+ * @type {(path: string, body: object, signal: AbortSignal) => AsyncGenerator<{name: string, data: any}>}
+ */
+export async function* events(path, body, signal) {
+  const response = await request("POST", path, body, signal);
+  const reader = /** @type {ReadableStream} */ (response.body).pipeThrough(new TextDecoderStream()).getReader();
+  for (let rest = "", part; !(part = await reader.read()).done; ) {
+    const blocks = (rest + part.value).split("\n\n");
+    rest = blocks.pop() ?? "";
+    for (const block of blocks) {
+      const event = /^event: (\w+)\ndata: (.*)$/s.exec(block);
+      if (event) yield { name: event[1], data: JSON.parse(event[2]) };
+    }
+  }
+}

@@ -1,0 +1,40 @@
+// @ts-check
+// The list of deliveries.
+import { get, send } from "./api.js";
+import { h } from "./dom.js";
+import { count } from "./format.js";
+import { changed } from "./live.js";
+import { callLink, listing } from "./table.js";
+import { action, choice, deliveryBadge, empty, heading, time, toast } from "./widgets.js";
+
+const statuses = [["", "All"], ["pending", "Pending"], ["done", "Delivered"], ["failed", "Failed"], ["dead", "Dead"]];
+
+/** @type {Column<Delivery>[]} */
+const columns = [
+  { title: "Status", kind: "state", cell: (d) => deliveryBadge(d.status) },
+  { title: "Receiver", kind: "main", cell: (d) => [callLink(d.call_id, d.id, d.receiver), h("small", {}, d.status !== "done" && d.last_error)] },
+  { title: "Attempts", kind: "figure", cell: (d) => count(d.attempts, "attempt") },
+  { title: "Created", kind: "when", cell: (d) => time(d.created_at) },
+  { title: "", kind: "actions one", cell: resendButton },
+];
+
+/** @type {View} */
+export function callbacks(query, signal) {
+  const { element, filter } = listing({
+    query, signal, columns,
+    load: (parameters, signal) => get(`api/deliveries?${parameters}`, signal),
+    whenEmpty: () => (query.status
+      ? empty("search", "No callback matches", "choose another status")
+      : empty("callbacks", "No callbacks yet", "the result of a call with a `callback_url` is posted there, and each attempt is kept")),
+  });
+  return [heading("Callbacks", choice("Status", statuses, query.status ?? "", (status) => filter({ status }))), element];
+}
+
+/** @param {Delivery} delivery */
+export function resendButton({ id }) {
+  return action("Resend", async () => {
+    await send("POST", `api/deliveries/${id}/retry`);
+    toast("Queued to be sent again");
+    changed();
+  }, { "data-key": `resend ${id}`, title: "Send the stored result again, without running the agent" });
+}
