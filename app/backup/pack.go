@@ -1,0 +1,168 @@
+package backup
+
+import (
+	"archive/tar"
+	"bufio"
+	"compress/gzip"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"picoclaw-lite/agent/workspace/userfile"
+	"picoclaw-lite/store"
+)
+
+// Source is what goes into an archive.
+type Source struct {
+	Home    string
+	Store   *store.Store
+	Version string
+}
+
+// packer writes one archive.
+type packer struct {
+	ctx     context.Context
+	home    string // with links followed
+	out     *tar.Writer
+	archive fs.FileInfo // which may lie in the home
+	linked  []string
+}
+
+// Pack writes a home to archive and syncs it. It returns the places outside the home that links in it lead to.
+// A gateway may be running: the database is copied as it is at one moment, and each file as it is a little later.
+func Pack(ctx context.Context, source Source, archive *os.File) (linked []string, err error) {
+	if err := source.Store.CheckIntact(); err != nil {
+		return nil, err
+	}
+	buffered := bufio.NewWriterSize(archive, 64<<10)
+	zipped, _ := gzip.NewWriterLevel(buffered, gzip.BestSpeed) // the level is valid
+	p := &packer{ctx: ctx, out: tar.NewWriter(zipped)}
+	if p.home, err = filepath.EvalSymlinks(source.Home); err != nil {
+		return nil, err
+	}
+	if p.archive, err = archive.Stat(); err != nil {
+		return nil, err
+	}
+	if err := p.addRecords(source); err != nil {
+		return nil, err
+	}
+	if err := filepath.WalkDir(p.home, p.visit); err != nil {
+		return nil, err
+	}
+	for _, finish := range []func() error{p.out.Close, zipped.Close, buffered.Flush, archive.Sync} {
+		if err := finish(); err != nil {
+			return nil, err
+		}
+	}
+	return p.linked, nil
+}
+
+// addRecords writes the manifest and the database.
+func (p *packer) addRecords(source Source) error {
+	now := time.Now().UTC().Truncate(time.Second)
+	begin := func(name string, size int64) error {
+		return p.out.WriteHeader(&tar.Header{Name: name, Size: size, Mode: 0o600, ModTime: now})
+	}
+	manifest, err := json.Marshal(Manifest{Format: format, Version: source.Version, TakenAt: now})
+	if err == nil {
+		err = begin(manifestName, int64(len(manifest)))
+	}
+	if err == nil {
+		_, err = p.out.Write(manifest)
+	}
+	if err != nil {
+		return err
+	}
+	return source.Store.Snapshot(func(size int64) (io.Writer, error) { return p, begin(databaseName, size) })
+}
+
+// Write adds to the current entry, unless the backup was interrupted.
+func (p *packer) Write(content []byte) (int, error) {
+	if err := p.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return p.out.Write(content)
+}
+
+func (p *packer) visit(path string, entry fs.DirEntry, err error) error {
+	name, _ := filepath.Rel(p.home, path) // both are absolute
+	switch {
+	case err != nil, name == ".":
+	case isTransient(name) && entry.IsDir():
+		return fs.SkipDir
+	case isTransient(name), name == databaseName:
+	default:
+		err = p.add(path, filepath.ToSlash(name), entry)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil // a running gateway has removed it meanwhile
+	}
+	return err
+}
+
+// add leaves out pipes, sockets and devices, which hold no data.
+func (p *packer) add(path, name string, entry fs.DirEntry) error {
+	info, err := entry.Info()
+	switch {
+	case err != nil:
+		return err
+	case info.IsDir():
+		return p.out.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: name + "/", Mode: 0o700, ModTime: info.ModTime()})
+	case info.Mode().IsRegular(), name == entry.Name() && leadsToFile(path): // config.toml may be a link into somebody's dotfiles
+		return p.addFile(path, name)
+	case info.Mode()&fs.ModeSymlink != 0:
+		return p.addLink(path, name, info)
+	}
+	return nil
+}
+
+func leadsToFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+// addFile copies the length that the file had when it was opened, since a history may be growing.
+func (p *packer) addFile(path, name string) error {
+	file, err := os.OpenFile(path, userfile.ReadFlags, 0)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil || os.SameFile(info, p.archive) {
+		return err
+	}
+	if err := p.out.WriteHeader(&tar.Header{Name: name, Size: info.Size(), Mode: int64(info.Mode() & 0o700), ModTime: info.ModTime()}); err != nil {
+		return err
+	}
+	if _, err = io.CopyN(p, file, info.Size()); errors.Is(err, io.EOF) {
+		return fmt.Errorf("%s shrank while it was being read: try again", path)
+	}
+	return err
+}
+
+// addLink makes a link within the home relative, so that it holds in another folder.
+func (p *packer) addLink(path, name string, info fs.FileInfo) error {
+	target, err := os.Readlink(path)
+	if err != nil {
+		return err
+	}
+	if end, err := filepath.EvalSymlinks(path); err == nil && !Within(p.home, end) {
+		p.linked = append(p.linked, end)
+	} else if err == nil && filepath.IsAbs(target) {
+		target, _ = filepath.Rel(filepath.Dir(path), end) // both are in the home
+	}
+	return p.out.WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: name, Linkname: filepath.ToSlash(target), Mode: 0o700, ModTime: info.ModTime()})
+}
+
+// Within reports whether path is dir or lies under it, going by their names.
+func Within(dir, path string) bool {
+	relative, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(relative)
+}
