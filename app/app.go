@@ -2,6 +2,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,6 +34,8 @@ type program struct {
 	environ        []string
 	stdin          io.Reader
 	stdout, stderr io.Writer
+	// unknown is set by a request for help on a command that does not exist.
+	unknown error
 }
 
 // Main runs the program and returns its exit code.
@@ -48,7 +51,7 @@ func Main(args, environ []string, stdin io.Reader, stdout, stderr io.Writer) int
 	if err == nil {
 		err = app.Run(args)
 	}
-	if err == nil {
+	if err = cmp.Or(err, p.unknown); err == nil {
 		return 0
 	}
 	fmt.Fprintf(stderr, "%s: %s\n", name, describeError(err))
@@ -84,9 +87,10 @@ func (p *program) app() *cli.App {
 			category("Upkeep", p.backupCommand(), p.restoreCommand(), p.keyCommand()),
 		),
 		Reader: p.stdin, Writer: p.stdout, ErrWriter: p.stderr,
-		Action:         needsSubcommand,
-		OnUsageError:   onUsageError,
-		ExitErrHandler: func(*cli.Context, error) {}, // Main chooses the exit code
+		Action:          needsSubcommand,
+		OnUsageError:    onUsageError,
+		CommandNotFound: func(c *cli.Context, command string) { p.unknown = misuse(c, "there is no command %q", command) },
+		ExitErrHandler:  func(*cli.Context, error) {}, // Main chooses the exit code
 	}
 	complete(app.Commands)
 	return app

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -78,11 +77,8 @@ func installedModel(ctx context.Context, cfg config.Config) string {
 	defer cancel()
 	client := ollama.New(plan.OllamaOptions(cfg))
 	defer client.Close()
-	models, err := client.ChatModels(ctx)
-	if err != nil || len(models) == 0 || slices.ContainsFunc(models, func(m ollama.Model) bool { return m.Name == config.FittingModel() }) {
-		return ""
-	}
-	return models[0].Name
+	models, _ := client.ChatModels(ctx) // without Ollama there are none
+	return cfg.ChooseModel(models)
 }
 
 func (s settings) openStore(need access) (*store.Store, error) {

@@ -10,7 +10,7 @@ type CallFilter struct {
 	TenantID  string
 	WebhookID string
 	Status    Status
-	// Search is a part of the input, the result or the id. It reads every call that the other fields leave.
+	// Search is an id, or a part of the input, the output or the error. It reads every call that the other fields leave.
 	Search string
 	Paging
 }
@@ -30,8 +30,7 @@ func (s *Store) Calls(filter CallFilter) (Page[Call], error) {
 	}
 	total, err := s.total("calls", filter.TenantID, filter.WebhookID, string(filter.Status))
 	if filter.Search != "" {
-		pattern := likePattern(filter.Search)
-		sel.and(`(c.id LIKE ? ESCAPE '\' OR c.result LIKE ? ESCAPE '\' OR r.input LIKE ? ESCAPE '\')`, pattern, pattern, pattern)
+		sel.andMentions(filter.Search)
 		total, err = scanValue[int](s.reader.row(`SELECT count(*)`+fromCalls+sel.where, sel.args...))
 	}
 	if err != nil {
@@ -40,10 +39,18 @@ func (s *Store) Calls(filter CallFilter) (Page[Call], error) {
 	return page(s.reader, scanCall, selectCall+sel.where+` ORDER BY c.seq DESC`, sel.args, total, filter.Paging)
 }
 
-// likePattern matches text as it is spelled inside a JSON column.
-func likePattern(text string) string {
+// andMentions keeps the calls that hold text. Matching the raw JSON first is quick, and spares most rows from being parsed.
+func (s *selection) andMentions(text string) {
 	quoted, _ := Marshal(text) // a string always encodes
-	return "%" + strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`).Replace(string(quoted[1:len(quoted)-1])) + "%"
+	raw, plain := likePattern(string(quoted[1:len(quoted)-1])), likePattern(text)
+	s.and(`(c.id = ? OR c.task_id = ?
+		OR c.result LIKE ? ESCAPE '\' AND concat(c.result ->> 'output', c.result ->> '$.failure.message') LIKE ? ESCAPE '\'
+		OR r.input LIKE ? ESCAPE '\' AND EXISTS (SELECT 1 FROM json_each(r.input) WHERE value ->> 'content' LIKE ? ESCAPE '\'))`,
+		text, text, raw, plain, raw, plain)
+}
+
+func likePattern(text string) string {
+	return "%" + strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`).Replace(text) + "%"
 }
 
 // Errand is a call together with the delivery of its result, which GoClaw sees as one thing.

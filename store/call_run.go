@@ -44,8 +44,9 @@ func (s *Store) Requeue(call Call) error {
 }
 
 // changeUnfinished is the only way in which one call changes, so a result is never overwritten.
+// It goes by the id, since the seq of a pruned call may be used again.
 func changeUnfinished(tx *tx, call Call, assignments string, args ...any) error {
-	changed, err := tx.change(`UPDATE calls SET `+assignments+` WHERE seq = ? AND status IN ('queued', 'running')`, append(args, call.Seq)...)
+	changed, err := tx.change(`UPDATE calls SET `+assignments+` WHERE id = ? AND status IN ('queued', 'running')`, append(args, call.ID)...)
 	if err == nil && changed == 0 {
 		return ErrFinished
 	}

@@ -7,7 +7,7 @@ import (
 
 // Due is what the ticker must know to give a pending delivery its turn.
 type Due struct {
-	Seq      int64
+	ID       string
 	Receiver string
 	// Thread is shared by the callbacks that should arrive in order: those of one conversation, or of one call.
 	Thread string
@@ -29,10 +29,10 @@ func queueDelivery(tx *tx, call Call, escalation *Escalation) ([]Due, error) {
 	if escalation != nil {
 		id, kind = newID(), "escalation"
 	}
-	seq, err := tx.insert(`INSERT INTO deliveries (id, call_seq, tenant_id, webhook_id, kind, escalation, status, created_at, updated_at, next_attempt_at)
+	err := tx.exec(`INSERT INTO deliveries (id, call_seq, tenant_id, webhook_id, kind, escalation, status, created_at, updated_at, next_attempt_at)
 		VALUES (?, ?, ?, ?, ?, ?, 'pending', ?7, ?7, ?7)`,
 		id, call.Seq, call.TenantID, call.WebhookID, kind, asJSON{escalation}, tx.now.UnixMilli())
-	return []Due{{Seq: seq, Receiver: Origin(call.CallbackURL), Thread: call.Thread()}}, err
+	return []Due{{ID: id, Receiver: Origin(call.CallbackURL), Thread: call.Thread()}}, err
 }
 
 // PendingDeliveries lists the deliveries that are still to be made, oldest first.
@@ -46,7 +46,7 @@ func (s *Store) PendingDeliveries() ([]Due, error) {
 		if !now.Before(d.UpdatedAt) {
 			wait = max(0, d.NextAttemptAt.Sub(now))
 		}
-		return Due{Seq: d.Seq, Receiver: d.Receiver, Thread: call.Thread(), Wait: wait, Forced: d.NextAttemptAt.Equal(d.UpdatedAt)}, err
+		return Due{ID: d.ID, Receiver: d.Receiver, Thread: call.Thread(), Wait: wait, Forced: d.NextAttemptAt.Equal(d.UpdatedAt)}, err
 	}
 	due, err := all(s.reader, scan, `SELECT `+deliveryColumns+`, c.id, c.conversation`+fromDeliveries+
 		` WHERE d.status = 'pending' AND d.status <> 'done' ORDER BY d.seq`)
@@ -60,8 +60,8 @@ type Parcel struct {
 }
 
 // Parcel loads a delivery for an attempt.
-func (s *Store) Parcel(seq int64) (p Parcel, err error) {
-	row := s.reader.row(`SELECT `+deliveryColumns+`, `+callColumns+fromDeliveries+` WHERE d.seq = ?`, seq)
+func (s *Store) Parcel(id string) (p Parcel, err error) {
+	row := s.reader.row(`SELECT `+deliveryColumns+`, `+callColumns+fromDeliveries+` WHERE d.id = ?`, id)
 	p.Delivery, err = scanDeliveryAnd(row, p.Call.fields()...)
 	return p, orNotFound(err, "the delivery was pruned")
 }
@@ -90,7 +90,7 @@ func (s *Store) RecordAttempt(d Delivery, outcome Outcome) error {
 			d.Failures++
 		}
 		changed, err := tx.change(`UPDATE deliveries SET status = ?, attempts = ?, failures = ?, last_error = ?, updated_at = ?, next_attempt_at = ?
-			WHERE seq = ? AND status = 'pending'`, string(outcome.Status), d.Attempts, d.Failures, outcome.Error, tx.now.UnixMilli(), next, d.Seq)
+			WHERE id = ? AND status = 'pending'`, string(outcome.Status), d.Attempts, d.Failures, outcome.Error, tx.now.UnixMilli(), next, d.ID)
 		if err != nil || changed == 0 || outcome.Uncounted {
 			return err
 		}

@@ -33,10 +33,9 @@ func NewKey() (key Key) {
 // ParseKey reads 32 bytes in the spellings that GoClaw takes: base64, hex, or as they are.
 func ParseKey(text string) (Key, error) {
 	trimmed := strings.TrimSpace(text)
-	fromBase64, _ := base64.RawStdEncoding.DecodeString(strings.TrimSuffix(trimmed, "="))
-	fromHex, _ := hex.DecodeString(trimmed)
-	for _, raw := range [][]byte{fromBase64, fromHex, []byte(text), []byte(trimmed)} {
-		if len(raw) == len(Key{}) {
+	asIs := func(text string) ([]byte, error) { return []byte(text), nil }
+	for _, decode := range []func(string) ([]byte, error){base64.StdEncoding.DecodeString, base64.RawStdEncoding.DecodeString, hex.DecodeString, asIs} {
+		if raw, err := decode(trimmed); err == nil && len(raw) == len(Key{}) {
 			return Key(raw), nil
 		}
 	}

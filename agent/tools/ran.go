@@ -11,4 +11,3 @@ func Ran[Args any](step agent.Step, tool string) (args Args, ok bool) {
 	ok = step.Kind == agent.ToolStep && step.Tool == tool && step.Ran && !step.Failed && json.Unmarshal(step.Arguments, &args) == nil
 	return args, ok
 }
-

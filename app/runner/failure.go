@@ -19,7 +19,7 @@ func isDiskFault(err error) bool {
 
 // mayPass reports whether another try at the step may work.
 func mayPass(err error) bool {
-	return ollama.KindOf(err) == ollama.Flaky || isDiskFault(err) || store.CodeOf(err) == store.Unavailable
+	return ollama.KindOf(err) == ollama.Flaky || store.CodeOf(err) == store.Unavailable
 }
 
 func outOfStrikes(cause error) error {

@@ -14,34 +14,50 @@ const (
 	probeTimeout = 5 * time.Second
 )
 
-// waitOut queues a call again, and pauses its lane until its Ollama answers. The wait writes nothing.
-func (r *Runner) waitOut(e *entry, server *ollama.Client) {
+// outage is something that waiting cures: an Ollama that is down or, without a server, a workspace's full disk.
+type outage struct{ server *ollama.Client }
+
+func outageOf(err error, server *ollama.Client) (outage, bool) {
+	if ollama.KindOf(err) == ollama.Down {
+		return outage{server}, true
+	}
+	return outage{}, isDiskFault(err)
+}
+
+// waitOut queues a call again, and pauses its lane until the outage may be over. It counts no strike.
+func (r *Runner) waitOut(e *entry, o outage) {
 	e.state = queued
+	r.release(e)
 	r.lanes.hold(e)
 	e.listeners().change(func(f *feed) { f.status = store.Queued })
-	if r.outages[server] || r.draining.Err() != nil {
+	if r.outages[o] || r.draining.Err() != nil {
 		return
 	}
-	r.outages[server] = true
-	r.Log.Warn("Ollama cannot be reached; async calls wait for it", "cure", "start it with `ollama serve`, or correct ollama.host")
+	r.outages[o] = true
 	r.work.Go(func() {
-		for wait := firstProbe; r.pause(r.draining, wait); wait = min(2*wait, slowestProbe) {
-			if r.isUp(server) {
-				r.Log.Info("Ollama is back")
-				r.locked(func() {
-					delete(r.outages, server)
-					r.lanes.resume()
-				})
-				return
-			}
+		if o.server != nil {
+			r.awaitOllama(o.server)
+		} else {
+			r.Log.Error("a workspace cannot be written; its calls wait", "cure", "make room on that disk, or make it writable")
+			r.pause(r.draining, slowestProbe)
 		}
+		r.locked(func() {
+			delete(r.outages, o)
+			r.lanes.resume()
+		})
 	})
 }
 
-// isUp takes any answer, and even silence, for a server that is worth asking.
-func (r *Runner) isUp(server *ollama.Client) bool {
-	ctx, cancel := context.WithTimeout(r.draining, probeTimeout)
-	defer cancel()
-	_, err := server.Version(ctx)
-	return ollama.KindOf(err) != ollama.Down && r.draining.Err() == nil
+// awaitOllama writes nothing. It takes any answer, and even silence, for a server that is worth asking.
+func (r *Runner) awaitOllama(server *ollama.Client) {
+	r.Log.Warn("Ollama cannot be reached; async calls wait for it", "cure", "start it with `ollama serve`, or correct ollama.host")
+	for wait := firstProbe; r.pause(r.draining, wait); wait = min(2*wait, slowestProbe) {
+		ctx, cancel := context.WithTimeout(r.draining, probeTimeout)
+		_, err := server.Version(ctx)
+		cancel()
+		if ollama.KindOf(err) != ollama.Down && r.draining.Err() == nil {
+			r.Log.Info("Ollama is back")
+			return
+		}
+	}
 }

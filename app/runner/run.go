@@ -35,8 +35,9 @@ type run struct {
 	began time.Time
 	// earlier is the time that the steps of earlier runs took.
 	earlier time.Duration
-	// outage is the Ollama that the call must wait for.
-	outage *ollama.Client
+	server  *ollama.Client
+	// outage is what the call must wait for in the queue.
+	outage *outage
 }
 
 func (r *Runner) newRun(e *entry) *run {
@@ -54,7 +55,7 @@ func (u *run) carryOut() {
 		r.workers.runs--
 		e.run = nil
 		if u.outage != nil && !e.listeners().over {
-			r.waitOut(e, u.outage)
+			r.waitOut(e, *u.outage)
 		} else if r.draining.Err() == nil || e.listeners().over {
 			r.remove(e)
 		} else {
@@ -104,27 +105,33 @@ func (u *run) start() error {
 // settle acts on how an attempt ended, and reports whether to make another.
 func (u *run) settle(result *agent.Result, cause error) (again bool) {
 	r := u.runner
-	down := ollama.KindOf(cause) == ollama.Down && !r.isWaitedFor(u.entry)
-	if !down {
-		u.outage = nil
-	}
+	obstacle, curable := outageOf(cause, u.server)
 	switch {
 	case cause == nil:
+		u.finish(*result, nil)
 	case isFinished(cause):
-		return false
-	case down || u.ctx.Err() != nil || isCancelled(cause) && r.draining.Err() != nil:
+	case u.ctx.Err() != nil || isCancelled(cause) && r.draining.Err() != nil:
 		u.park(result)
-		return false
+	case curable && !r.isWaitedFor(u.entry):
+		u.outage = &obstacle
+		u.park(result)
 	case mayPass(cause):
-		if u.keep(result) == nil && r.pause(r.draining, retryPause*time.Duration(u.call.Strikes)) && r.draining.Err() == nil {
-			r.Log.Warn("a step failed", "call", u.call.ID, "strike", u.call.Strikes+1, "error", cause)
-			return true
-		}
+		return u.retry(result, cause)
+	default:
+		u.finish(*result, cause)
+	}
+	return false
+}
+
+// retry tries again at once after a first fault, and after a breath after the second.
+func (u *run) retry(result *agent.Result, cause error) bool {
+	r := u.runner
+	if u.keep(result) != nil || u.call.Strikes == 1 && !r.pause(r.draining, retryPause) {
 		u.park(result)
 		return false
 	}
-	u.finish(*result, cause)
-	return false
+	r.Log.Warn("a step failed", "call", u.call.ID, "strike", u.call.Strikes+1, "error", cause)
+	return true
 }
 
 // attempt runs the agent from the call's last stored step.
@@ -148,7 +155,7 @@ func (u *run) attempt() (result agent.Result, err error) {
 	if task.Done, err = u.storedSteps(); err != nil {
 		return result, err
 	}
-	u.model, u.outage = task.ModelName, plan.Ollama
+	u.model, u.server = task.ModelName, plan.Ollama
 	task.Model = gatedModel{Model: task.Model, run: u}
 	task.Record = func(_ context.Context, step agent.Step) error { return u.record(step) }
 	task.OnTool = u.announceTools
@@ -191,7 +198,6 @@ func (u *run) park(result *agent.Result) {
 
 func (u *run) finish(outcome agent.Result, cause error) {
 	r := u.runner
-	u.outage = nil
 	result := store.Result{
 		Output: outcome.Output, OutputJSON: outcome.OutputJSON, FinishReason: outcome.FinishReason, Model: u.model,
 		Usage: store.Usage(outcome.Usage), ToolsRun: outcome.ToolsRun, Failure: failureOf(cause),

@@ -13,7 +13,6 @@ import (
 
 	"github.com/jonboulle/clockwork"
 
-	"picoclaw-lite/agent/ollama"
 	"picoclaw-lite/app/config"
 	"picoclaw-lite/app/plan"
 	"picoclaw-lite/store"
@@ -56,7 +55,7 @@ type Runner struct {
 	urgent        []*entry // those that a caller waits for
 	syncCalls     int
 	workers       workers
-	outages       map[*ollama.Client]bool
+	outages       map[outage]bool
 }
 
 type state uint8
@@ -84,7 +83,7 @@ type entry struct {
 func New(options Options) *Runner {
 	r := &Runner{
 		Options: options, parked: make(chan struct{}), entries: map[string]*entry{}, conversations: map[string][]*entry{},
-		lanes: newLanes(), workers: workers{free: options.Limits.Workers}, outages: map[*ollama.Client]bool{},
+		lanes: newLanes(), workers: workers{free: options.Limits.Workers}, outages: map[outage]bool{},
 	}
 	r.alive, r.kill = context.WithCancel(context.Background())
 	r.draining, r.drain = context.WithCancel(context.Background())

@@ -29,8 +29,8 @@ type Message struct {
 }
 
 // attempt tries a stored delivery once. It returns the wait before the next try, if one is needed.
-func (t *Ticker) attempt(seq int64) (wait time.Duration, again bool) {
-	parcel, err := t.Store.Parcel(seq)
+func (t *Ticker) attempt(id string) (wait time.Duration, again bool) {
+	parcel, err := t.Store.Parcel(id)
 	if err != nil {
 		return t.Tick, store.CodeOf(err) != store.NotFound
 	}

@@ -48,7 +48,7 @@ type Ticker struct {
 	sending sync.WaitGroup
 
 	mu        sync.Mutex
-	pending   map[int64]*item
+	pending   map[string]*item
 	receivers map[string]*receiver
 	inFlight  int
 	stopped   bool
@@ -72,7 +72,7 @@ type receiver struct {
 
 // New returns a Ticker with nothing to do. Refresh gives it what the store holds.
 func New(options Options) *Ticker {
-	t := &Ticker{Options: options, pending: map[int64]*item{}, receivers: map[string]*receiver{}}
+	t := &Ticker{Options: options, pending: map[string]*item{}, receivers: map[string]*receiver{}}
 	t.client = &http.Client{
 		Transport:     options.Transport,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -93,11 +93,11 @@ func (t *Ticker) Add(deliveries []store.Due) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, due := range deliveries {
-		known, ok := t.pending[due.Seq]
+		known, ok := t.pending[due.ID]
 		switch {
 		case !ok:
-			t.pending[due.Seq] = &item{Due: due}
-			t.schedule(t.pending[due.Seq], due.Wait)
+			t.pending[due.ID] = &item{Due: due}
+			t.schedule(t.pending[due.ID], due.Wait)
 		case due.Forced && known.timer != nil && known.timer.Stop():
 			t.enqueue(known)
 		}
@@ -157,7 +157,7 @@ func (t *Ticker) carry(r *receiver, it *item) {
 	if it.message != nil {
 		unheard = t.send(http.MethodPost, it.url, *it.message, min(t.Timeout, progressTimeout)).err != nil
 	} else {
-		wait, again = t.attempt(it.Seq)
+		wait, again = t.attempt(it.ID)
 	}
 
 	t.mu.Lock()
@@ -177,7 +177,7 @@ func (t *Ticker) carry(r *receiver, it *item) {
 	if again && !t.stopped {
 		t.schedule(it, wait)
 	} else {
-		delete(t.pending, it.Seq)
+		delete(t.pending, it.ID)
 	}
 }
 

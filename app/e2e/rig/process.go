@@ -11,7 +11,7 @@ import (
 )
 
 // patience turns a wait that would never end into a failure. No test depends on its length.
-const patience = 2 * time.Minute
+const patience = time.Minute
 
 // Process is a command that runs beside the test, and is killed at its end.
 type Process struct {

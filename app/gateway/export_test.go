@@ -1,0 +1,3 @@
+package gateway
+
+const RunGrace, DeliveryGrace = runGrace, deliveryGrace

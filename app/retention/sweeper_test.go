@@ -1,0 +1,144 @@
+package retention
+
+import (
+	"log/slog"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+	"github.com/matryer/is"
+
+	"picoclaw-lite/store"
+)
+
+const day = 24 * time.Hour
+
+type fixture struct {
+	*is.I
+	*Sweeper
+	t     *testing.T
+	path  string
+	clock *clockwork.FakeClock
+	jump  time.Duration
+	hook  store.IssuedWebhook
+}
+
+func newFixture(t *testing.T, keep time.Duration) *fixture {
+	t.Parallel()
+	f := &fixture{I: is.New(t), t: t, path: filepath.Join(t.TempDir(), "lite.db"), clock: clockwork.NewFakeClock()}
+	now := func() time.Time { return f.clock.Now().Add(f.jump) }
+	db, err := store.Open(f.path, store.Options{Now: now})
+	f.NoErr(err)
+	t.Cleanup(func() { db.Close() })
+	f.NoErr(db.Unlock(store.Key{}, false))
+	f.hook, err = db.CreateWebhook(store.DefaultTenant, "", store.WebhookChange{Name: new("w"), Kind: new("llm"), Agent: new("main")})
+	f.NoErr(err)
+	f.Sweeper = &Sweeper{Store: db, Keep: keep, Workspaces: t.TempDir(), Now: now, Clock: f.clock, Log: slog.New(slog.DiscardHandler)}
+	f.now()
+	return f
+}
+
+func (f *fixture) accept(change func(*store.NewCall)) store.Call {
+	request := f.hook.NewCall(store.ViaLLM, store.Async, store.UserInput("x"))
+	change(&request)
+	receipt, err := f.Store.Accept(request, nil)
+	f.NoErr(err)
+	return receipt.Call
+}
+
+func (f *fixture) finished(change func(*store.NewCall)) store.Call {
+	call := f.accept(change)
+	_, err := f.Store.Finish(&call, store.Result{Output: "y"}, nil)
+	f.NoErr(err)
+	return call
+}
+
+func plain(*store.NewCall) {}
+
+// after lets time pass, sweeps, and returns how many calls are left.
+func (f *fixture) after(passed time.Duration) int {
+	f.clock.Advance(passed)
+	f.NoErr(f.Sweep(f.t.Context()))
+	page, err := f.Store.Calls(store.CallFilter{TenantID: store.DefaultTenant})
+	f.NoErr(err)
+	return page.Total
+}
+
+func TestOnlyWhatIsFinishedDeliveredAndOldIsPruned(t *testing.T) {
+	f := newFixture(t, 30*day)
+	unfinished := f.accept(plain)
+	undelivered := f.finished(func(call *store.NewCall) { call.CallbackURL = "http://127.0.0.1:9" })
+	for range 250 {
+		f.finished(plain)
+	}
+	f.Equal(f.after(29*day), 252)
+	young := f.finished(plain)
+	f.Equal(f.after(2*day), 3)
+	for _, call := range []store.Call{unfinished, undelivered, young} {
+		_, err := f.Store.Call(store.DefaultTenant, call.ID)
+		f.NoErr(err)
+	}
+
+	parcel, err := f.Store.Parcel(undelivered.DeliveryID)
+	f.NoErr(err)
+	f.NoErr(f.Store.RecordAttempt(parcel.Delivery, store.Outcome{Status: store.Dead}))
+	f.Equal(f.after(29*day), 2) // a dead delivery stays in sight for the whole time
+	f.Equal(f.after(2*day), 1)
+}
+
+func TestAKeyAndASignatureLastForAsLongAsTheyAreValid(t *testing.T) {
+	f := newFixture(t, time.Second)
+	f.finished(func(call *store.NewCall) { call.IdempotencyKey = "k" })
+	signedAt := f.clock.Now()
+	fresh := func() bool {
+		fresh, err := f.Store.SeeSignature(signedAt, []byte("mac"))
+		f.NoErr(err)
+		return fresh
+	}
+	f.True(fresh())
+	f.Equal(f.after(300*time.Second), 1)
+	f.True(!fresh())
+	f.Equal(f.after(day), 0)
+	f.True(fresh())
+}
+
+func TestASweepWithNothingToDoWritesNothing(t *testing.T) {
+	f := newFixture(t, 30*day)
+	f.finished(plain)
+	before, err := os.ReadFile(f.path + "-wal")
+	f.NoErr(err)
+	f.Equal(f.after(day), 1)
+	after, err := os.ReadFile(f.path + "-wal")
+	f.NoErr(err)
+	f.Equal(len(after), len(before))
+}
+
+func TestAClockThatJumpsPurgesNothingEarlyAndStopsNoPruning(t *testing.T) {
+	f := newFixture(t, 30*day)
+	f.finished(plain)
+	f.jump = 365 * day
+	f.Equal(f.after(day), 1)
+	f.finished(plain)
+
+	f.jump = 0
+	f.finished(plain)
+	f.Equal(f.after(day), 3)
+	f.Equal(f.after(31*day), 1) // the call from the future blocks none behind it
+}
+
+func TestANamedWorkspaceGoesOnceItsConversationHasRested(t *testing.T) {
+	f := newFixture(t, 30*day)
+	busy := f.accept(func(call *store.NewCall) { call.Job.Stack = &store.Stack{ID: "s", ConversationID: "c"} }).Conversation
+	for _, name := range []string{"rested", "recent", busy} {
+		f.NoErr(os.MkdirAll(filepath.Join(f.Workspaces, name, "sessions", "history"), 0o700))
+	}
+	later := f.clock.Now().Add(10 * day)
+	f.NoErr(os.Chtimes(filepath.Join(f.Workspaces, "recent", "sessions", "history"), later, later))
+	f.after(31 * day)
+	left, err := os.ReadDir(f.Workspaces)
+	f.NoErr(err)
+	f.Equal([]string{left[0].Name(), left[len(left)-1].Name()}, []string{busy, "recent"})
+	f.Equal(len(left), 2)
+}
