@@ -1,5 +1,201 @@
 package app
 
-import "github.com/urfave/cli/v2"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"time"
 
-func (p *program) doctorCommand() *cli.Command { return &cli.Command{Name: "doctor", Hidden: true} }
+	"github.com/urfave/cli/v2"
+
+	"picoclaw-lite/agent/ollama"
+	"picoclaw-lite/app/config"
+	"picoclaw-lite/store"
+	"picoclaw-lite/web"
+	"picoclaw-lite/web/signature"
+)
+
+// A machine without a clock battery wakes in a year before this one.
+const earliestYear = 2025
+
+type diagnosis struct {
+	OK     bool    `json:"ok"`
+	Checks []check `json:"checks"`
+}
+
+type check struct {
+	Name string `json:"name"`
+	// Status is ok, failed or skipped.
+	Status string `json:"status"`
+	Detail string `json:"detail"`
+}
+
+func (p *program) doctorCommand() *cli.Command {
+	return &cli.Command{
+		Name: "doctor", Usage: "check the set-up, and give the cure for each fault",
+		Description: `Checks the configuration, database, key, disk, clock, port, Ollama and models.
+It changes nothing, and exits with 1 if a check fails.
+
+   picoclaw-lite doctor
+   picoclaw-lite doctor --json`,
+		Flags: []cli.Flag{jsonFlag()}, Action: p.diagnose,
+	}
+}
+
+// doctor runs the checks in order. Later ones use what earlier ones have learnt.
+type doctor struct {
+	*program
+	settings
+	db     *store.Store // an empty one in memory, unless the home has a sound one
+	client *ollama.Client
+
+	diagnosis
+	failed []string
+}
+
+func (p *program) diagnose(c *cli.Context) (err error) {
+	d := &doctor{program: p}
+	if d.home, err = p.enterHome(c); err != nil {
+		return err
+	}
+	if d.db, err = store.Open("", store.Options{NoCreate: true}); err != nil {
+		return err
+	}
+	defer func() { d.db.Close() }()
+	d.examine(c.Context)
+	d.OK = len(d.failed) == 0
+	if err := p.show(c, d.diagnosis, d.print); err != nil || d.OK {
+		return err
+	}
+	return fmt.Errorf("these checks failed: %s", strings.Join(d.failed, ", "))
+}
+
+func (d *doctor) examine(ctx context.Context) {
+	d.run("config", d.checkConfig)
+	// Settings that could be loaded serve the other checks, even if the gateway would refuse them.
+	needsConfig := when(d.cfg.Ollama.URL == nil, "config")
+	d.run("privacy", d.checkPrivacy)
+	d.run("database", d.checkDatabase)
+	d.run("key", d.checkKey, "database")
+	d.run("disk", d.checkDisk)
+	d.run("clock", d.checkClock)
+	d.run("port", func() (string, error) { return d.checkPort(ctx) }, needsConfig)
+	d.client = probeOllama(d.cfg)
+	defer d.client.Close()
+	d.run("ollama", func() (string, error) { return checkOllama(ctx, d.client, d.cfg) }, needsConfig)
+	d.run("model", func() (string, error) { return d.checkModels(ctx) }, needsConfig, "ollama")
+}
+
+// run records the outcome of a check, unless one that it needs has failed.
+func (d *doctor) run(name string, examine func() (string, error), needs ...string) {
+	for _, need := range needs {
+		if slices.Contains(d.failed, need) {
+			d.Checks = append(d.Checks, check{name, "skipped", "mend " + need + " first"})
+			return
+		}
+	}
+	if detail, err := examine(); err != nil {
+		d.Checks, d.failed = append(d.Checks, check{name, "failed", err.Error()}), append(d.failed, name)
+	} else {
+		d.Checks = append(d.Checks, check{name, "ok", detail})
+	}
+}
+
+func (d *doctor) print() {
+	marks := map[string]string{"ok": "ok", "failed": "FAIL", "skipped": "skip"}
+	for _, c := range d.Checks {
+		d.fields(fmt.Sprintf("%-4s %s", marks[c.Status], c.Name), c.Detail)
+	}
+}
+
+func (d *doctor) checkConfig() (_ string, err error) {
+	if d.cfg, err = config.Load(d.home, d.environ); err != nil {
+		return "", err
+	}
+	if _, err := config.AdminToken(d.home, d.cfg); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", err
+	}
+	if !d.home.HasConfig() {
+		return "the defaults; the first command that needs it writes " + d.home.Config(), nil
+	}
+	return d.home.Config(), d.cfg.CheckGateway()
+}
+
+func (d *doctor) checkDatabase() (string, error) {
+	db, err := store.Inspect(d.home.Database())
+	if errors.Is(err, fs.ErrNotExist) {
+		return "none yet", nil
+	} else if err != nil {
+		return "", err
+	}
+	if err := db.CheckIntact(); err != nil {
+		return "", errors.Join(err, db.Close())
+	}
+	d.db.Close()
+	d.db = db
+	return "every page is sound", nil
+}
+
+func (d *doctor) checkKey() (string, error) {
+	sealed, err := d.db.HasSecrets()
+	if err != nil {
+		return "", err
+	}
+	keys := d.keyring(d.home)
+	err = keys.use(d.db)
+	missing := errors.Is(err, fs.ErrNotExist)
+	switch {
+	case !sealed && (err == nil || missing || store.CodeOf(err) == store.Unavailable):
+		return "nothing is sealed yet", nil
+	case err == nil, sealed && opens(d.db, keys.nextFile): // the next command finishes a rotation
+		return "opens the webhooks' secrets", nil
+	case sealed && opens(d.db, keys.handover):
+		return "", fmt.Errorf("the key was rotated: put the one that waits in %s into %s", keys.handover, keyVariable)
+	case missing:
+		return "", store.ErrNoKey
+	}
+	return "", err
+}
+
+func (d *doctor) checkClock() (string, error) {
+	const cure = "set it, as with `sudo timedatectl set-ntp true`, or signatures will be refused"
+	latest, err := d.db.LastWritten()
+	now := time.Now()
+	switch {
+	case now.Year() < earliestYear:
+		return "", fmt.Errorf("it says %s, which is long past: %s", localTime(now), cure)
+	case latest.Sub(now) > signature.MaxSkew:
+		return "", fmt.Errorf("it says %s, but the latest record is of %s: unless it was wrong then, %s", localTime(now), localTime(latest), cure)
+	}
+	return now.Format(time.DateTime + " MST"), err
+}
+
+func (d *doctor) checkPort(ctx context.Context) (string, error) {
+	if _, err := d.checkGateway(ctx); err == nil {
+		return "this home's gateway listens on " + d.cfg.Gateway.Address(), nil
+	}
+	listeners, err := web.Listen(d.cfg.Gateway.Host, d.cfg.Gateway.Port)
+	if err != nil {
+		return "", fmt.Errorf("%w with gateway.port", err)
+	}
+	for _, listener := range listeners {
+		listener.Close()
+	}
+	return d.cfg.Gateway.Address() + " is free; start the gateway with `picoclaw-lite gateway`", nil
+}
+
+// checkModels checks the default model, and those of agents.
+func (d *doctor) checkModels(ctx context.Context) (string, error) {
+	var checked, details []string
+	own, faults := d.db.AgentModels()
+	for _, chosen := range append([]string{""}, own...) {
+		if model := d.cfg.ResolveModel(chosen); !slices.Contains(checked, model) {
+			detail, err := checkModel(ctx, d.client, model)
+			checked, details, faults = append(checked, model), append(details, detail), errors.Join(faults, err)
+		}
+	}
+	return strings.Join(details, "\n"), faults
+}
