@@ -69,9 +69,9 @@ func (p *program) moveIn(c *cli.Context, home config.Home, move migrate.Plan) er
 		return err
 	}
 	if move.Workspace != "" {
-		adopt := func(_ *cli.Context, r records) error { return p.adoptWorkspace(r, move.Workspace) }
+		adopt := func(_ *cli.Context, r records) error { return adoptWorkspace(r, move.Workspace) }
 		if err := p.withRecords(writing, adopt)(c); err != nil {
-			return err
+			p.note("No agent was given %s (%v). To do so: `picoclaw-lite agents update AGENT --workspace DIR`.", move.Workspace, err)
 		}
 	}
 	p.note("Next: stop PicoClaw, then run `picoclaw-lite doctor` and `picoclaw-lite gateway`.")
@@ -79,13 +79,13 @@ func (p *program) moveIn(c *cli.Context, home config.Home, move migrate.Plan) er
 }
 
 // adoptWorkspace gives PicoClaw's own workspace to the agent main, unless its owner has chosen one.
-func (p *program) adoptWorkspace(r records, dir string) error {
+func adoptWorkspace(r records, dir string) error {
 	main, err := r.db.FindAgent(r.tenant, store.MainAgent)
-	if store.CodeOf(err) == store.NotFound || main.Workspace != "" && main.Workspace != dir {
-		p.note("No agent was given %s: do that with `picoclaw-lite agents update AGENT --workspace DIR`.", dir)
-		return nil
-	} else if err != nil {
+	if err != nil || main.Workspace == dir {
 		return err
+	}
+	if main.Workspace != "" {
+		return fmt.Errorf("the agent main works in %s", main.Workspace)
 	}
 	_, err = r.db.UpdateAgent(r.tenant, main.ID, store.AgentChange{ProfileChange: store.ProfileChange{Workspace: &dir}})
 	return err

@@ -132,7 +132,7 @@ else
 fi
 
 heading "Create a webhook"
-show "picoclaw-lite webhooks create --name notes" | tee "$scratch/webhook"
+show "picoclaw-lite webhooks create --name notes" 2>&1 | tee "$scratch/webhook"
 # shellcheck disable=SC2034 # post's command line uses it
 secret=$(sed -n 's/^secret  *//p' "$scratch/webhook")
 

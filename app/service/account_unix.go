@@ -21,17 +21,29 @@ func ownerOf(home config.Home) (account, error) {
 }
 
 func (a account) become() error {
-	// A ~ in config.toml must mean what it means to the gateway.
+	// A ~ in config.toml must mean what it means to the gateway, and a shared folder be as open.
+	groups := []int{a.gid}
 	if owner, err := user.LookupId(strconv.Itoa(a.uid)); err == nil {
 		if err := os.Setenv("HOME", owner.HomeDir); err != nil {
 			return err
 		}
+		groups = append(groups, groupsOf(owner)...)
 	}
-	if err := syscall.Setgroups([]int{a.gid}); err != nil {
+	if err := syscall.Setgroups(groups); err != nil {
 		return err
 	}
 	if err := syscall.Setgid(a.gid); err != nil {
 		return err
 	}
 	return syscall.Setuid(a.uid)
+}
+
+func groupsOf(owner *user.User) (groups []int) {
+	ids, _ := owner.GroupIds() // without the list, the home's own group has to do
+	for _, id := range ids {
+		if gid, err := strconv.Atoi(id); err == nil {
+			groups = append(groups, gid)
+		}
+	}
+	return groups
 }

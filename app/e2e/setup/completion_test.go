@@ -1,0 +1,48 @@
+package setup_test
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestCompletionOffersWhatMayComeNext(t *testing.T) {
+	is, home, _ := newHome(t)
+	for line, want := range map[string]string{
+		"web":                         "webhooks",
+		"webhooks r":                  "rotate revoke",
+		"--home webhooks models ":     "list pull",
+		"--home = dir models ":        "list pull",
+		"completion ":                 "bash zsh fish help",
+		"g --":                        "--debug --home --help",
+		"webhooks show notes --j":     "--json",
+		"webhooks create --name ":     "",
+		"webhooks create --name --re": "",
+		"skills install ":             "",
+	} {
+		offered := offers(home, strings.Split(line, " ")...)
+		is.Equal(line+": "+strings.Join(offered, " "), line+": "+want)
+	}
+	fails(t, home.Run("completion", "tcsh"), 2, "tcsh")
+	is.True(files(t, home.Dir) == nil)
+}
+
+func TestTabCompletesCommandsFlagsAndFilesInEachShell(t *testing.T) {
+	t.Parallel()
+	for _, shell := range []struct{ name, start, load string }{
+		{"bash", "bash --norc", `eval "$(picoclaw-lite completion bash)"`},
+		{"zsh sourced", "zsh -f", `autoload -U compinit; compinit -u; eval "$(picoclaw-lite completion zsh)"`},
+		{"zsh from fpath", "zsh -f", `picoclaw-lite completion zsh >_picoclaw-lite; fpath=($PWD $fpath); autoload -U compinit; compinit -u`},
+		{"fish", "fish --no-config", `picoclaw-lite completion fish | source`},
+	} {
+		t.Run(shell.name, func(t *testing.T) {
+			_, home, _ := newHome(t)
+			need(t, strings.Fields(shell.start)[0])
+			home.Env = append(home.Env, "TERM=dumb")
+			home.Shell("mkdir weather; echo Look out. >weather/SKILL.md")
+			session := atTerminal(t, home, shell.start)
+			session.answer("", shell.load+"; printf 'load%s\\n' ed\n")
+			session.answer("loaded", "picoclaw-lite ski\tins\t--js\twea\t\n")
+			session.Log.Await(`"name": "weather"`)
+		})
+	}
+}
