@@ -11,7 +11,9 @@ if [[ ! -x $prefix/bin/ollama ]]; then
   command -v micromamba >/dev/null
   echo "Installing Ollama into $prefix" >&2
   # Its downloads and records go into the cache too, while the user's mirrors still hold.
-  CONDARC=${CONDARC:-$HOME/.condarc} MAMBARC=${MAMBARC:-$HOME/.mambarc} HOME=$cache CONDA_PKGS_DIRS=$cache/packages \
+  [[ ! -f $HOME/.condarc ]] || export CONDARC=${CONDARC:-$HOME/.condarc}
+  [[ ! -f $HOME/.mambarc ]] || export MAMBARC=${MAMBARC:-$HOME/.mambarc}
+  HOME=$cache CONDA_PKGS_DIRS=$cache/packages \
     micromamba create --yes --quiet --root-prefix "$cache/mamba" --prefix "$prefix" --channel conda-forge 'ollama=*=cpu*' >&2
 fi
 echo "$prefix/bin/ollama"
