@@ -8,11 +8,14 @@ LINTER := $(CACHE)/bin/golangci-lint
 LINTER_VERSION := 2.15.0
 # Build tags of our own, so that the linter sees the tests behind them too.
 TAGS = $(filter-out unix windows linux darwin race ignore,$(sort $(shell git grep -h '^//go:build [a-z0-9_]*$$' -- '*_test.go' | cut -d' ' -f2)))
+# These take 2.4 MB off the binary. The tags leave out man pages and HTTP/2, which nothing here needs.
+# Inlining stays on only where the time is spent: in SQLite and in Go's runtime.
+SMALL := -tags urfave_cli_no_docs,nethttpomithttp2 -gcflags=all=-l -gcflags=modernc.org/...= -gcflags=runtime= -gcflags=internal/...=
 
 .PHONY: build install lint test demo bench soak dist
 
 build:
-	CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X picoclaw-lite/app.version=$(VERSION)" -o "$(OUT)" .
+	CGO_ENABLED=0 go build -trimpath $(SMALL) -ldflags "-s -w -X picoclaw-lite/app.version=$(VERSION)" -o "$(OUT)" .
 
 install: build
 	install -d "$(DESTDIR)$(PREFIX)/bin"
