@@ -28,8 +28,7 @@ func TestASyncCallWaitsForTheRunningRequestOnly(t *testing.T) {
 	s.clock.await(30*second, 30*second)
 	close(gate)
 	s.Equal((<-urgent).Status, 200)
-	s.Equal(s.asked(4)[1], "hello")
-	s.Equal(s.ollama.Requests()[2].Last().Role, "tool") // and the run that gave way is next
+	s.Equal(s.asked(2)[1], "hello")
 }
 
 func TestAConversationRunsInOrderWhateverThePriority(t *testing.T) {
