@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -60,6 +61,9 @@ func (p *program) diagnose(c *cli.Context) (err error) {
 	d := &doctor{program: p}
 	if d.home, err = p.enterHome(c); err != nil {
 		return err
+	}
+	if info, err := os.Stat(string(d.home)); err == nil && !info.IsDir() {
+		return fmt.Errorf("the home %s is not a folder: name one with --home", d.home)
 	}
 	if d.db, err = store.Open("", store.Options{NoCreate: true}); err != nil {
 		return err
@@ -189,13 +193,17 @@ func (d *doctor) checkPort(ctx context.Context) (string, error) {
 
 // checkModels checks the default model, and those of agents.
 func (d *doctor) checkModels(ctx context.Context) (string, error) {
-	var checked, details []string
 	own, faults := d.db.AgentModels()
-	for _, chosen := range append([]string{""}, own...) {
-		if model := d.cfg.ResolveModel(chosen); !slices.Contains(checked, model) {
-			detail, err := checkModel(ctx, d.client, model)
-			checked, details, faults = append(checked, model), append(details, detail), errors.Join(faults, err)
+	models := []string{d.defaultModel(ctx, d.settings)}
+	for _, chosen := range own {
+		if model := d.cfg.ResolveModel(chosen); !slices.Contains(models, model) {
+			models = append(models, model)
 		}
+	}
+	var details []string
+	for _, model := range models {
+		detail, err := checkModel(ctx, d.client, model)
+		details, faults = append(details, detail), errors.Join(faults, err)
 	}
 	return strings.Join(details, "\n"), faults
 }

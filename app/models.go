@@ -1,6 +1,7 @@
 package app
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -33,17 +34,7 @@ func (p *program) modelsCommand() *cli.Command {
 
    picoclaw-lite models pull
    picoclaw-lite models pull qwen2.5:1.5b`,
-				Action: p.withSettings(reading, func(c *cli.Context, s settings) error {
-					wanted := s.cfg.ResolveModel(strings.TrimSpace(c.Args().First()))
-					if err := p.pull(c, s.cfg, wanted); err != nil {
-						return err
-					}
-					fmt.Fprintf(p.stdout, "Pulled %s.\n", printable(wanted))
-					if !sameModel(wanted, s.cfg.ResolveModel("")) {
-						p.note("To make it the default, set agents.defaults.model_name in %s.", s.home.Config())
-					}
-					return nil
-				}),
+				Action: p.withSettings(reading, p.pullModel),
 			},
 		},
 	}
@@ -67,7 +58,7 @@ func (p *program) listModels(c *cli.Context, s settings) error {
 	if err != nil {
 		return err
 	}
-	listed, present := modelList{Models: models, Default: s.cfg.ResolveModel("")}, false
+	listed, present := modelList{Models: models, Default: p.defaultModel(c.Context, s)}, false
 	return p.show(c, listed, func() {
 		table(p, "NAME,SIZE,PARAMETERS,QUANTIZATION,MODIFIED,DEFAULT", models, func(m ollama.Model) []string {
 			isDefault := sameModel(m.Name, listed.Default)
@@ -78,6 +69,31 @@ func (p *program) listModels(c *cli.Context, s settings) error {
 			p.note("The configured model, %s, is missing: get it with `picoclaw-lite models pull`.", listed.Default)
 		}
 	})
+}
+
+func (p *program) pullModel(c *cli.Context, s settings) error {
+	wanted := p.defaultModel(c.Context, s)
+	if named := strings.TrimSpace(c.Args().First()); named != "" {
+		wanted = s.cfg.ResolveModel(named)
+	}
+	if err := p.pull(c, s.cfg, wanted); err != nil {
+		return err
+	}
+	fmt.Fprintf(p.stdout, "Pulled %s.\n", printable(wanted))
+	if !sameModel(wanted, p.defaultModel(c.Context, s)) {
+		p.note("To make it the default, set agents.defaults.model_name in %s.", s.home.Config())
+	}
+	return nil
+}
+
+// defaultModel is the configured model or, where there is no config.toml yet, the one that the first run would configure.
+func (p *program) defaultModel(ctx context.Context, s settings) string {
+	if !s.home.HasConfig() {
+		if first, err := config.Parse(s.home, config.FirstFile(installedModel(ctx, s.cfg)), p.environ); err == nil {
+			return first.ResolveModel("")
+		}
+	}
+	return s.cfg.ResolveModel("")
 }
 
 // pull downloads a model and shows the progress. Ctrl-C ends it.

@@ -34,10 +34,11 @@ An existing config.toml is kept, unless you agree to replace it or give --force.
 
 func (p *program) onboard(c *cli.Context) error {
 	wanted := strings.TrimSpace(c.String("model"))
-	if c.IsSet("model") {
-		if err := ollama.CheckName(wanted); err != nil {
-			return misuse(c, "--model: %v", err)
-		}
+	if c.IsSet("model") && wanted == "" {
+		return misuse(c, "--model is empty")
+	}
+	if err := ollama.CheckName(wanted); err != nil && wanted != "" {
+		return misuse(c, "--model: %v", err)
 	}
 	if err := p.chooseSettings(c, wanted); err != nil {
 		return err

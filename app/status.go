@@ -55,7 +55,7 @@ func (p *program) showStatus(c *cli.Context, r records) error {
 	if err != nil {
 		return err
 	}
-	client, model := probeOllama(r.cfg), r.cfg.ResolveModel("")
+	client, model := probeOllama(r.cfg), p.defaultModel(c.Context, r.settings)
 	defer client.Close()
 	o := overview{
 		Version: version, Home: r.home, Totals: totals,

@@ -60,7 +60,7 @@ func FromPicoClaw(dir string, home config.Home, model string) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
-	m := move{home: home}
+	m := move{home: home, plan: Plan{Taken: []Note{}, Left: []Note{}, ToDo: []Note{}}}
 	if m.from, err = readSource(dir); err != nil {
 		return Plan{}, err
 	}

@@ -37,8 +37,10 @@ func verdict(t *testing.T, home *rig.Home) (checks, details string) {
 }
 
 func TestDoctorPassesASoundHomeAndChangesNothing(t *testing.T) {
-	is, home, _ := newHome(t)
-	says(t, home.Must("doctor"), "ok   config", "ok   model")
+	is, home, stub := newHome(t)
+	stub.SetModels(ollamatest.Model{Name: "only"})
+	says(t, home.Must("doctor"), "ok   config", "ok   model    only") // the one that the first run will take
+	says(t, home.Must("status"), "only, with a window")
 	is.True(files(t, home.Dir) == nil)
 
 	webhook := home.Webhook("notes")

@@ -10,6 +10,7 @@ import (
 
 	"picoclaw-lite/agent/ollama"
 	"picoclaw-lite/agent/ollama/ollamatest"
+	"picoclaw-lite/app/config"
 	"picoclaw-lite/app/e2e/rig"
 )
 
@@ -30,7 +31,7 @@ func servePulls(stub *ollamatest.Stub) {
 func TestModelsListMarksTheDefaultAndLeavesOutTheCloud(t *testing.T) {
 	is, home, stub := newHome(t)
 	stub.SetModels(ollamatest.Model{Name: "llama3.2:latest", Size: 2e9}, ollamatest.Model{Name: "llama3.2:1b"}, ollamatest.Model{Name: "far", Remote: true})
-	says(t, home.Run("models", "list").Stderr, "qwen3:4b-instruct, is missing", "models pull")
+	says(t, home.Set("agents.defaults.model_name", "gone").Run("models", "list").Stderr, "gone, is missing", "models pull")
 
 	home.Set("agents.defaults.model_name", "llama3.2")
 	lines := strings.Split(home.Must("models", "list"), "\n")
@@ -53,11 +54,12 @@ func TestAPullLogsEachTenthAndRedrawsABarAtATerminal(t *testing.T) {
 	is, home, stub := newHome(t)
 	servePulls(stub)
 	piped := home.Run("models", "pull")
-	is.Equal(piped.Stdout, "Pulled qwen3:4b-instruct.\n")
+	is.Equal(piped.Stdout, "Pulled "+config.FittingModel()+".\n")
 	is.Equal(strings.Count(piped.Stderr, "%"), 11)
 	is.True(!strings.Contains(piped.Stderr, "\r"))
 	says(t, piped.Stderr, "[============             ]  50% 1.0 GB of 2.0 GB\n")
 
+	home.Must("token") // settles the default
 	live := atTerminal(t, home, "picoclaw-lite models pull other")
 	is.Equal(live.Exit(), 0)
 	is.Equal(strings.Count(live.Log.String(), "\rpulling 0123456789ab ["), 101)
