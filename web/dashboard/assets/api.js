@@ -37,8 +37,16 @@ async function request(method, path, body, signal) {
   throw new Error(message);
 }
 
+/** Keeps the digits of a long number in a tool's arguments, where the browser can. @param {string} text */
+function parse(text) {
+  const json = /** @type {any} */ (JSON);
+  /** @type {(key: string, value: unknown, context: {source: string}) => unknown} */
+  const exact = (_, value, { source }) => (typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER ? json.rawJSON(source) : value);
+  return json.parse(text, json.rawJSON && exact);
+}
+
 /** @type {(method: string, path: string, body?: object, signal?: AbortSignal) => Promise<any>} */
-export const send = async (method, path, body, signal) => (await request(method, path, body, signal)).json();
+export const send = async (method, path, body, signal) => parse(await (await request(method, path, body, signal)).text());
 
 /** @type {(path: string, signal?: AbortSignal) => Promise<any>} */
 export const get = (path, signal) => send("GET", path, undefined, signal);
@@ -55,7 +63,7 @@ export async function* events(path, body, signal) {
     rest = blocks.pop() ?? "";
     for (const block of blocks) {
       const event = /^event: (\w+)\ndata: (.*)$/s.exec(block);
-      if (event) yield { name: event[1], data: JSON.parse(event[2]) };
+      if (event) yield { name: event[1], data: parse(event[2]) };
     }
   }
 }

@@ -68,5 +68,6 @@ export function showSecret(webhook) {
     notice("warn", "copy the secret and the key now: they are not shown again"),
     values.map(([label, value]) => value && h("div", "field", h("span", {}, label), copyable(label, value))),
     h("footer", {}, h("button", { class: "primary", onclick: () => dialog.close() }, "Done")));
+  /** @type {HTMLElement} */ (dialog.querySelector(".copyable button")).focus(); // a second Enter must not dismiss it
   changed();
 }

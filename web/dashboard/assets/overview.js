@@ -35,8 +35,8 @@ function tiles({ calls, deliveries, speed }) {
   return h("div", "tiles",
     tile("Queue", `#/calls?status=${calls.queued || !calls.running ? "queued" : "running"}`, number(calls.queued), "waiting",
       calls.running ? `${number(calls.running)} running now` : "Nothing is running"),
-    tile("Model speed", "#/try", speed ? number(speed.tokens_per_second) : "–", speed ? "tokens/s" : "",
-      speed ? `${speed.model} reads a prompt in ${duration(speed.prompt_ms)}` : "Measured from recent answers"),
+    tile(speed ? `Speed of ${speed.model}` : "Model speed", "#/try", speed ? number(speed.tokens_per_second) : "–", speed ? "tokens/s" : "",
+      speed ? `${duration(speed.prompt_ms)} to read a prompt` : "Measured from recent answers"),
     tile("Stored calls", "#/calls", number(calls.done), "answered", `${number(calls.failed)} failed, ${number(calls.cancelled)} cancelled`),
     tile("Callbacks", `#/callbacks${dead ? "?status=dead" : failed ? "?status=failed" : ""}`, number(deliveries.done), "delivered",
       [`${number(pending)} pending, `, h("span", failed + dead ? "bad" : "", `${number(failed + dead)} given up`)]));
@@ -44,10 +44,11 @@ function tiles({ calls, deliveries, speed }) {
 
 /** @type {(title: string, href: string, value: string, unit: string, note: Child) => HTMLElement} */
 const tile = (title, href, value, unit, note) =>
-  h("a", { class: "card tile", href, "data-key": title }, h("h3", {}, title), h("p", {}, h("b", {}, value), ` ${unit}`), h("small", {}, note));
+  h("a", { class: "card tile", href, "data-key": title }, h("h3", { title }, title), h("p", {}, h("b", {}, value), ` ${unit}`), h("small", {}, note));
 
 /** @param {Activity} activity */
 function charts(activity) {
+  if (!activity.total.calls && !activity.counted_from) return h("p", "card lull muted", "No call arrived in this time.");
   const share = (/** @type {Tally} */ t) => (t.failed ? `, ${number((100 * t.failed) / t.calls)}% of calls` : "");
   return [
     activity.counted_from && notice("warn", `the charts count only the newest calls, which came after ${moment(activity.counted_from)}`),

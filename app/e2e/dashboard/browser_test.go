@@ -1,0 +1,230 @@
+package dashboard_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/chromedp"
+
+	"picoclaw-lite/agent/ollama/ollamatest"
+	"picoclaw-lite/app/e2e/rig"
+)
+
+// patience only keeps a failing test from hanging.
+const patience = time.Minute
+
+// browser is one Chromium for all tests, each of which has cookies and storage of its own.
+var browser struct {
+	once sync.Once
+	ctx  context.Context
+	stop func()
+	err  error
+}
+
+func TestMain(m *testing.M) {
+	remove, err := rig.Build()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	code := m.Run()
+	if browser.stop != nil {
+		browser.stop()
+	}
+	remove()
+	os.Exit(code)
+}
+
+func chromium(t *testing.T) context.Context {
+	path, err := exec.LookPath("chromium")
+	if err != nil && os.Getenv("CI") == "" {
+		t.Skip("chromium is not on the PATH: install it to test the dashboard in a browser")
+	}
+	browser.once.Do(func() {
+		options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU,
+			chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+			chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("hide-scrollbars", true),
+			chromedp.WSURLReadTimeout(patience))
+		allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
+		browser.ctx, _ = chromedp.NewContext(allocator)
+		browser.stop = func() { chromedp.Cancel(browser.ctx); stop() }
+		browser.err = chromedp.Do(browser.ctx)
+	})
+	if browser.err != nil {
+		t.Fatal(browser.err)
+	}
+	return browser.ctx
+}
+
+// site is a running gateway.
+type site struct {
+	*rig.Home
+	model   *ollamatest.Stub
+	gateway *rig.Process
+	t       *testing.T
+}
+
+func newSite(t *testing.T) site {
+	t.Parallel()
+	model := ollamatest.NewStub(t)
+	home := rig.NewHome(t, model.URL).Set("agents.defaults.model_name", "scripted")
+	home.Set("delivery.tick", "1h") // so that only the dashboard can have woken the queues
+	return site{Home: home, model: model, gateway: home.Gateway(), t: t}
+}
+
+// call calls a webhook, and returns the call's id.
+func (s site) call(secret string, body map[string]any, headers ...string) string {
+	s.t.Helper()
+	reply := rig.Do(s.t, "POST", s.URL+"/v1/webhooks/llm", quote(body), append(headers, rig.Bearer(secret))...)
+	id := rig.As[struct {
+		ID string `json:"call_id"`
+	}](reply).ID
+	if id == "" {
+		s.t.Fatal(reply.Body)
+	}
+	return id
+}
+
+func quote(value any) string {
+	text, _ := json.Marshal(value)
+	return string(text)
+}
+
+// tab fails its test for anything on the console, which is also where the content security policy reports.
+type tab struct {
+	ctx context.Context
+	t   *testing.T
+	// expectsRefusals excuses the line that Chromium writes for each failed request.
+	expectsRefusals atomic.Bool
+}
+
+func newTab(t *testing.T) *tab {
+	ctx, closeTab := chromedp.NewContext(chromium(t), chromedp.WithNewBrowserContext())
+	b := &tab{ctx: ctx, t: t}
+	messages := chromedp.Console(ctx)
+	var listening sync.WaitGroup
+	listening.Go(func() {
+		for message, err := range messages {
+			if err != nil {
+				return
+			}
+			if message.Source != "network" || !b.expectsRefusals.Load() {
+				t.Errorf("the console says: %s (%s)", message, message.URL)
+			}
+		}
+	})
+	t.Cleanup(func() { closeTab(); listening.Wait() })
+	b.do(chromedp.EmulateViewport(1280, 860))
+	return b
+}
+
+// signIn opens a new link in a new tab.
+func (s site) signIn(flags ...string) *tab {
+	b := newTab(s.t)
+	b.do(chromedp.Navigate(s.Must(append([]string{"ui"}, flags...)...)))
+	b.sees("h1", "Overview")
+	return b
+}
+
+func run[T any](b *tab, action chromedp.Action[T]) T {
+	b.t.Helper()
+	ctx, cancel := context.WithTimeout(b.ctx, patience)
+	defer cancel()
+	value, err := chromedp.Run(ctx, action)
+	if err != nil {
+		b.t.Fatal(err)
+	}
+	return value
+}
+
+func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	run(b, chromedp.Steps(steps...))
+}
+
+func eval[T any](b *tab, script string) T {
+	b.t.Helper()
+	return run(b, chromedp.Evaluate[T](script))
+}
+
+func (b *tab) script(script string) { b.t.Helper(); eval[chromedp.Void](b, script) }
+
+// until waits for a script's condition.
+func (b *tab) until(condition string) {
+	b.t.Helper()
+	poll := chromedp.Poll[chromedp.Void](condition, chromedp.WithPollingInterval(20*time.Millisecond), chromedp.WithPollingTimeout(patience/2))
+	if _, err := chromedp.Run(b.ctx, poll); err != nil {
+		b.t.Fatalf("%v: %s\nThe page says:\n%s", err, condition, b.text("body"))
+	}
+}
+
+// visible is a script for the first element that is shown and holds the text.
+func visible(selector, text string) string {
+	return fmt.Sprintf(`[...document.querySelectorAll(%s)].find((e) => e.checkVisibility() && e.textContent.includes(%s))`, quote(selector), quote(text))
+}
+
+func (b *tab) sees(selector string, texts ...string) {
+	b.t.Helper()
+	for _, text := range texts {
+		b.until("!!" + visible(selector, text))
+	}
+}
+
+func (b *tab) counts(selector string, n int) {
+	b.t.Helper()
+	b.until(fmt.Sprintf(`document.querySelectorAll(%s).length === %d`, quote(selector), n))
+}
+
+func (b *tab) text(selector string) string {
+	b.t.Helper()
+	return eval[string](b, fmt.Sprintf(`document.querySelector(%s).innerText`, quote(selector)))
+}
+
+// click uses the mouse, so what is covered or out of reach cannot be clicked.
+func (b *tab) click(selector, text string) {
+	b.t.Helper()
+	b.until(`(() => {
+		const target = ` + visible(selector, text) + `;
+		if (!target || document.querySelector(".drawer")?.getAnimations().length) return false;
+		target.scrollIntoView({block: "center"});
+		const box = target.getClientRects()[0];
+		window.spot = [box.x + Math.min(box.width / 2, 20), box.y + box.height / 2];
+		return target.contains(document.elementFromPoint(...spot));
+	})()`)
+	spot := eval[[]float64](b, "spot")
+	b.do(chromedp.MouseClickXY(spot[0], spot[1]))
+}
+
+// write replaces what a field holds.
+func (b *tab) write(selector, text string) {
+	b.t.Helper()
+	b.click(selector, "")
+	b.script("document.activeElement.select()")
+	if _, err := chromedp.Call(b.ctx, input.InsertText, input.InsertTextParams{Text: text}); err != nil {
+		b.t.Fatal(err)
+	}
+}
+
+func (b *tab) press(keys string, options ...chromedp.KeyOption) {
+	b.t.Helper()
+	b.do(chromedp.KeyEvent(keys, options...))
+}
+
+// slash is one event, as from a real keyboard. press would type the character even if the page took the key.
+func (b *tab) slash() {
+	b.t.Helper()
+	event := input.DispatchKeyEventParams{Type: input.DispatchKeyEventTypeKeyDown, Key: "/", Text: "/"}
+	if _, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, event); err != nil {
+		b.t.Fatal(err)
+	}
+}
+
+func (b *tab) open(address string) { b.t.Helper(); b.script("location.hash = " + quote(address)) }

@@ -1,0 +1,218 @@
+package dashboard_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+	"github.com/matryer/is"
+
+	"picoclaw-lite/agent/ollama/ollamatest"
+	"picoclaw-lite/app/e2e/rig"
+	"picoclaw-lite/web/goclaw"
+)
+
+func (s site) status(secret string) int {
+	return rig.Do(s.t, "POST", s.URL+"/v1/webhooks/llm", `{"input":"hi"}`, rig.Bearer(secret)).Status
+}
+
+func TestAWebhookIsCreatedRotatedAndRevoked(t *testing.T) {
+	is, s := is.New(t), newSite(t)
+	b := s.signIn()
+	b.sees(".empty", "No calls yet")
+	b.click("nav a", "Webhooks")
+	b.click(".empty button", "New webhook")
+	b.write("[name=name]", "notes")
+	b.write("[name=tools]", "read_fiel")
+	b.expectsRefusals.Store(true)
+	b.press(kb.Enter)
+	b.sees("dialog .notice", "read_fiel") // and what was typed stays
+	b.write("[name=tools]", "read_file, list_dir")
+	b.press(kb.Enter)
+	b.sees("dialog", "The secret of notes")
+	secret := b.text(".copyable code")
+	is.True(strings.Contains(s.Shell(b.text(".field:last-of-type .copyable code")).Stdout, ollamatest.Hello)) // the curl line works as pasted
+	is.Equal(len(s.model.Requests()[0].Tools), 2)
+	b.click("button", "Done")
+	b.counts("dialog", 0)
+	is.True(!strings.Contains(eval[string](b, "document.body.outerHTML + JSON.stringify(localStorage)"), secret))
+
+	b.click("button", "Rotate")
+	b.sees("dialog", "Rotate notes?")
+	b.press(kb.Enter) // the harmless choice has the focus
+	b.counts("dialog", 0)
+	is.Equal(s.status(secret), 200)
+	b.click("button", "Rotate")
+	b.click("button", "Rotate secret")
+	b.sees("dialog", "The secret of notes")
+	rotated := b.text(".copyable code")
+	is.Equal([]int{s.status(secret), s.status(rotated)}, []int{401, 200})
+
+	b.press(kb.Escape)
+	b.click("button", "Revoke")
+	b.click("button", "Revoke webhook")
+	b.sees(".empty", "No webhooks yet")
+	is.Equal(s.status(rotated), 401)
+	b.click("label", "With revoked")
+	b.sees("tr", "revoked")
+}
+
+func TestACallIsFoundAndReadWithTheKeyboard(t *testing.T) {
+	is, s := is.New(t), newSite(t)
+	secret := string(s.Webhook("notes").Secret)
+	s.model.Script(ollamatest.ToolCall("list_dir", `{"path":".","id":9007199254740993}`), ollamatest.Text("Nothing but dust."))
+	s.call(secret, map[string]any{"input": "what is in the attic?"})
+	for i := range 25 {
+		s.call(secret, map[string]any{"input": fmt.Sprint("filler ", i)})
+	}
+	b := s.signIn()
+	b.click("nav a", "Calls")
+	b.sees(".pager", "1–25 of 26")
+	b.click("button", "Older")
+	b.sees(".pager", "26–26 of 26")
+
+	b.slash()
+	b.press("DUST")
+	b.sees(".pager", "1–1 of 1")
+	b.do(chromedp.Reload())
+	b.sees(".pager", "1–1 of 1") // the search is in the address
+	b.counts("option", 2)
+	b.slash()
+	b.press(kb.Tab + kb.Tab + kb.Enter)
+	b.sees("dialog", "what is in the attic?", "The model asked for list_dir", "Nothing but dust.", "Ran for", "llm, sync", "9007199254740993")
+	b.press(kb.Escape)
+	b.until(`location.hash === "#/calls?q=DUST"`)
+	is.Equal(b.text(":focus"), "what is in the attic?")
+
+	b.click("label", "Failed")
+	b.sees(".empty", "No call matches")
+}
+
+func TestACallIsCancelledRerunAndResent(t *testing.T) {
+	is, s, receiver := is.New(t), newSite(t), rig.NewReceiver(t)
+	s.model.Script(ollamatest.Hang())
+	receiver.Script(rig.Status(410))
+	id := s.call(string(s.Webhook("notes").Secret), map[string]any{"input": "slow one", "callback_url": receiver.URL})
+	s.model.Await(1)
+	b := s.signIn()
+	b.sees(".tile", "1 running now")
+	b.click("td", "notes")
+	b.click("button", "Cancel call")
+	b.sees("dialog", "The call was cancelled", "410")
+
+	b.click("button", "Resend")
+	sent := receiver.Await(2)
+	is.Equal(sent[0].Body, sent[1].Body)
+	is.Equal(len(s.model.Requests()), 1)
+	b.sees("dialog", "delivered", "410", "200")
+
+	b.click("button", "Run again")
+	b.sees("dialog", "rerun, async", ollamatest.Hello)
+	again := rig.As[goclaw.Outcome](receiver.Await(3)[2])
+	is.True(again.CallID != id)
+	is.Equal(eval[string](b, "location.hash"), "#/call/"+again.CallID)
+	b.open("#/callbacks")
+	b.sees(".pager", "of 2")
+	b.sees("tr", "2 attempts")
+}
+
+func TestTheTryBoxShowsTheAnswerAsItIsWritten(t *testing.T) {
+	is, s := is.New(t), newSite(t)
+	s.Webhook("notes", "--require-hmac", "--tools", "none")
+	finish := make(chan struct{})
+	s.model.Script(ollamatest.Reply{Pieces: []string{"Two\n\n", "lines\u2028 🦀"}, Pause: finish}, ollamatest.Hang(), ollamatest.Failure(404, "model 'scripted' not found"))
+	b := s.signIn()
+	b.click("nav a", "Try it")
+	b.write("textarea", "hello")
+	b.press(kb.Enter, chromedp.KeyModifiers(kb.ModifierCtrl))
+	b.sees(".answer.writing", "Two\n\nlines\u2028 🦀")
+	b.sees(".reply .badge", "running")
+	close(finish)
+	b.sees(".reply .badge", "done")
+	is.True(strings.HasSuffix(s.model.Requests()[0].Last().Content, "hello"))
+
+	b.click("button", "Send")
+	s.model.Await(2)
+	b.click("button", "Stop")
+	b.sees(".reply .badge", "cancelled")
+	s.gateway.Log.Await("call cancelled")
+
+	b.click("button", "Send")
+	b.sees(".reply .notice", "ollama pull scripted")
+}
+
+func TestTheOverviewCountsWhatHappenedAndNamesTheCure(t *testing.T) {
+	s := newSite(t)
+	secret := string(s.Webhook("notes").Secret)
+	s.model.Script(ollamatest.Reply{Content: "ok", CompletionTokens: 6}, ollamatest.Failure(400, "no"))
+	s.call(secret, map[string]any{"input": "one"})
+	s.call(secret, map[string]any{"input": "two"})
+	b := s.signIn()
+	b.sees("#health", "Ready to answer", "scripted", "0.24.0")
+	b.sees(".tile", "2,000 tokens/s", "2 ms to read a prompt", "1 answered") // the stub takes 3 ms to write
+	b.sees("output", "2 calls", "1 failed, 50% of calls")
+	b.click("label", "Week")
+	b.counts(".busy .bars > div", 56)
+	b.script(`document.querySelector(".bars").focus()`)
+	b.press(kb.ArrowRight)
+	b.sees("output", "· 0 calls")
+
+	s.model.Stop()
+	s.call(secret, map[string]any{"input": "three"}, "Prefer: respond-async")
+	b.sees(".tile", "1 waiting")
+	b.do(chromedp.Reload())
+	b.sees("#health", "Ollama is down")
+	b.sees("#warning code", "ollama serve")
+}
+
+func TestHostileTextStaysTextAndBreaksNoLayout(t *testing.T) {
+	const hostile = `</pre><img src=x onerror=alert(1)><script>alert(2)</script>"'&amp;`
+	is, s, receiver := is.New(t), newSite(t), rig.NewReceiver(t)
+	long := hostile + strings.Repeat("W", 400) + "\u202e"
+	s.Must("tenants", "create", "--name", hostile)
+	s.Must("agents", "create", "--name", hostile, "--tenant", hostile)
+	secret := string(s.Webhook(hostile+strings.Repeat("W", 30), "--tenant", hostile, "--agent", hostile).Secret)
+	s.model.Script(
+		ollamatest.ToolCall(long, quote(map[string]string{long: long})), ollamatest.ToolCall("read_file", quote(map[string]string{"path": hostile})),
+		ollamatest.Text(long), ollamatest.Failure(400, long))
+	request := map[string]any{"input": long, "callback_url": receiver.URL + "/?" + strings.ReplaceAll(hostile, " ", ""), "metadata": map[string]string{long: long}}
+	answered := s.call(secret, request, "Idempotency-Key: "+hostile)
+	receiver.Await(1)
+	failed := s.call(secret, map[string]any{"input": "fail"})
+	s.model.Answer(func(ollamatest.Request) ollamatest.Reply { return ollamatest.Text(long) })
+
+	b := s.signIn("--tenant", hostile)
+	b.sees("#health", hostile)
+	b.do(chromedp.EmulateViewport(360, 740))
+	shows := func(selectors ...string) {
+		t.Helper()
+		for _, selector := range selectors {
+			b.sees(selector, hostile)
+		}
+		b.fitsTheScreen()
+		is.Equal(eval[int](b, `document.querySelectorAll("script, img, [onerror]").length`), 2) // the page's own script and logo
+	}
+	shows("td.main", "td.name")
+	b.open("#/call/" + answered)
+	shows("dialog strong", "dialog dd", "section > .block", ".timeline code", ".answer")
+	b.open("#/call/" + failed)
+	shows("dialog .notice")
+	b.open("#/calls")
+	b.write("[type=search]", hostile)
+	b.until(`location.hash.includes("q=")`)
+	b.do(chromedp.Reload())
+	shows("td.main", "select")
+	is.Equal(eval[string](b, `document.querySelector("[type=search]").value`), hostile)
+	b.open("#/try")
+	b.write("textarea", long)
+	b.click("button", "Send")
+	shows("select", ".answer")
+	b.open("#/webhooks")
+	b.click("button", "Rotate")
+	shows("td.main", "dialog h2")
+	b.click("button", "Rotate secret")
+	b.sees("dialog", "not shown again")
+	shows("dialog h2")
+}

@@ -1,0 +1,97 @@
+package dashboard_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/chromedp"
+	"github.com/matryer/is"
+
+	"picoclaw-lite/app/e2e/rig"
+)
+
+func TestALinkSignsOneBrowserIn(t *testing.T) {
+	is, s := is.New(t), newSite(t)
+	first, second, link := newTab(t), newTab(t), s.Must("ui")
+	first.do(chromedp.Navigate(s.URL + "/ui"))
+	first.sees("#door code", "picoclaw-lite ui")
+	first.script("location = " + quote(link))
+	first.sees("#health", "Ready to answer")
+	is.Equal(eval[string](first, "location.href + document.cookie"), s.URL+"/ui/")
+
+	second.expectsRefusals.Store(true)
+	second.do(chromedp.Navigate(link))
+	second.sees("#door", "This link was used before")
+
+	first.expectsRefusals.Store(true) // a poll may be under way
+	first.click("button", "Sign out")
+	first.sees("#door", "Sign in")
+	is.Equal(eval[string](first, `document.querySelector("main").innerHTML`), "")
+	is.True(!strings.Contains(s.gateway.Log.String(), link[strings.Index(link, "=")+1:]))
+}
+
+func TestTheCookieThatAnotherPortReceivesIsOfNoUse(t *testing.T) {
+	is, s, neighbour := is.New(t), newSite(t), rig.NewReceiver(t)
+	b := s.signIn()
+	key := eval[string](b, `localStorage["picoclaw-lite.key"]`)
+	b.do(chromedp.Navigate(neighbour.URL + "/ui/"))
+	cookie := "Cookie: " + neighbour.Await(1)[0].Header.Get("Cookie")
+	is.Equal(eval[int](b, "localStorage.length"), 0)
+	is.Equal(rig.Do(t, "GET", s.URL+"/ui/v1/webhooks", "", cookie).Status, 401)
+	is.Equal(rig.Do(t, "GET", s.URL+"/ui/v1/webhooks", "", cookie, "X-Dashboard-Key: "+key).Status, 200) // it was the real cookie
+}
+
+func TestAStoppedGatewayIsNamedAndARestartEndsTheSession(t *testing.T) {
+	s := newSite(t)
+	b := s.signIn()
+	b.expectsRefusals.Store(true)
+	s.gateway.Stop()
+	b.click("nav a", "Calls")
+	b.sees(".notice", "The gateway does not answer")
+	s.Gateway()
+	b.sees("#door", "the gateway was restarted")
+}
+
+// hurried runs the page's timers at once, and counts what is under way. With nothing under way, nothing more can begin.
+const hurried = `{
+	const {setTimeout: set, clearTimeout: clear, fetch: get} = window;
+	Object.assign(window, {timers: new Set(), loading: 0, loads: 0, hide: (hidden) => {
+		Object.defineProperty(document, "hidden", {value: hidden, configurable: true});
+		document.dispatchEvent(new Event("visibilitychange"));
+	}});
+	window.setTimeout = (work, ms) => {
+		if (ms < 1000 || ms > 20000) return set(work, ms); // the test's own
+		const id = set(() => { timers.delete(id); work(); }, 10);
+		return timers.add(id), id;
+	};
+	window.clearTimeout = (id) => { timers.delete(id); clear(id); };
+	window.fetch = async (...request) => {
+		loading++, loads++;
+		const text = await (await get(...request)).text();
+		return {ok: true, text: async () => (set(() => loading--), text)};
+	};
+}`
+
+func TestAHiddenTabAsksForNothing(t *testing.T) {
+	is, s := is.New(t), newSite(t)
+	b := newTab(t)
+	_, err := chromedp.Call(b.ctx, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: hurried})
+	is.NoErr(err)
+	b.do(chromedp.Navigate(s.Must("ui")))
+	b.until("loads > 20")
+	b.script("hide(true)")
+	b.until("timers.size === 0 && loading === 0")
+	b.script("loads = 0; hide(false)")
+	b.until("loads > 20")
+}
+
+func TestTheCommandSaysWhatIsMissing(t *testing.T) {
+	is, s := is.New(t), newSite(t)
+	unknown := s.Run("ui", "--tenant", "nobody")
+	is.True(unknown.Code == 1 && unknown.Stdout == "" && strings.Contains(unknown.Stderr, "nobody"))
+	is.Equal(s.Run("ui", "--tenant", "").Code, 2)
+	s.gateway.Stop()
+	stopped := s.Run("ui")
+	is.True(stopped.Code == 1 && strings.Contains(stopped.Stderr, "picoclaw-lite gateway"))
+}
