@@ -1,6 +1,7 @@
 package app
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"time"
@@ -23,13 +24,27 @@ func (p *program) gatewayCommand() *cli.Command {
    picoclaw-lite gateway
    PICOCLAW_GATEWAY_PORT=8080 picoclaw-lite gateway -d`,
 		Flags:  []cli.Flag{switchFlag("debug", "log steps, deliveries and refusals too", "d")},
-		Action: p.serve,
+		Action: p.runGateway,
 	}
 }
 
-func (p *program) serve(c *cli.Context) (err error) {
+// stopTimeout is for a stop that hangs, as on a locked database or a dead disk. Leaving then is as safe as a crash.
+const stopTimeout = 9 * time.Second
+
+func (p *program) runGateway(c *cli.Context) error {
 	ctx, stop := interruptible(c)
 	defer stop()
+	ended := make(chan error, 2)
+	go func() { ended <- p.serve(ctx, c) }()
+	context.AfterFunc(ctx, func() {
+		time.AfterFunc(stopTimeout, func() {
+			ended <- errors.New("the gateway could not stop cleanly in time: unfinished calls carry on at the next start")
+		})
+	})
+	return <-ended
+}
+
+func (p *program) serve(ctx context.Context, c *cli.Context) (err error) {
 	s, err := p.settings(c, writing)
 	if err != nil {
 		return err

@@ -29,7 +29,7 @@ import (
 
 // A stop takes at most the sum of these, which is under the 10 seconds that service managers allow.
 const (
-	runGrace      = 5 * time.Second
+	runGrace      = 4 * time.Second
 	deliveryGrace = 2 * time.Second
 	replyGrace    = 1500 * time.Millisecond
 )

@@ -3,6 +3,7 @@ package retention
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"io/fs"
 	"log/slog"
@@ -104,13 +105,22 @@ func (s *Sweeper) pruneWorkspaces(ctx context.Context, cutoff time.Time) error {
 		}
 		busy, err := s.Store.IsTalking(folder.Name())
 		if err == nil && !busy {
-			err = os.RemoveAll(dir)
+			err = discard(dir)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return err
+}
+
+// discard moves a folder aside first, so that a call which arrives meanwhile gets a new one and not half of the old.
+func discard(dir string) error {
+	aside := filepath.Join(filepath.Dir(dir), "pruned-"+rand.Text())
+	if err := os.Rename(dir, aside); err != nil {
+		return err
+	}
+	return os.RemoveAll(aside)
 }
 
 // changedSince reports whether anything in dir is younger than cutoff, or cannot be judged.

@@ -38,7 +38,6 @@ func (r *Runner) waitOut(e *entry, o outage) {
 		if o.server != nil {
 			r.awaitOllama(o.server)
 		} else {
-			r.Log.Error("a workspace cannot be written; its calls wait", "cure", "make room on that disk, or make it writable")
 			r.pause(r.draining, slowestProbe)
 		}
 		r.locked(func() {

@@ -113,7 +113,10 @@ func (u *run) settle(result *agent.Result, cause error) (again bool) {
 	case u.ctx.Err() != nil || isCancelled(cause) && r.draining.Err() != nil:
 		u.park(result)
 	case curable && !r.isWaitedFor(u.entry):
-		u.outage = &obstacle
+		if u.outage = &obstacle; isDiskFault(cause) && !u.entry.starved {
+			u.entry.starved = true
+			r.Log.Error("a call waits for a disk", "call", u.call.ID, "error", failureOf(cause))
+		}
 		u.park(result)
 	case mayPass(cause):
 		return u.retry(result, cause)

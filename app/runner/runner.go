@@ -75,8 +75,10 @@ type entry struct {
 	sync, fresh bool
 	// begun calls have had a run, though they may be back in the queue.
 	begun bool
-	run   *run
-	feed  *feed
+	// starved calls have had to wait for a disk, which is logged once.
+	starved bool
+	run     *run
+	feed    *feed
 }
 
 // New returns a Runner with nothing to do. Refresh gives it what the store holds.
