@@ -1,7 +1,6 @@
 package app
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -14,11 +13,10 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/urfave/cli/v2"
-	"golang.org/x/term"
 
 	"picoclaw-lite/agent"
 	"picoclaw-lite/agent/tools"
-	"picoclaw-lite/agent/workspace/userfile"
+	"picoclaw-lite/app/config"
 	"picoclaw-lite/app/plan"
 	"picoclaw-lite/store"
 )
@@ -58,6 +56,9 @@ func (p *program) talk(c *cli.Context) error {
 			return misuse(c, "--%s is empty", flag)
 		}
 	}
+	if err := tools.Check(allowlistFlag(c, "tools")); err != nil {
+		return misuse(c, "--tools: %v", err)
+	}
 	s, err := p.settings(c, writing)
 	if err != nil {
 		return err
@@ -79,24 +80,28 @@ func (t *talker) configure(c *cli.Context, s settings) (err error) {
 		return err
 	}
 	spec := &t.spec
-	spec.Workspace.Dir = cmp.Or(spec.Workspace.Dir, spec.Stack.Workspace, filepath.Join(s.home.Agents(), "cli"))
+	spec.Workspace.Dir = cmp.Or(spec.Workspace.Dir, spec.Stack.Workspace, ownWorkspace(s.home, spec.Workspace.ConfigDir))
 	spec.Model, spec.SessionKey = c.String("model"), cmp.Or(c.String("session"), "default")
 	if !strings.HasPrefix(spec.SessionKey, "agent:") {
 		spec.SessionKey = "agent:main:cli:" + spec.SessionKey
 	}
-	spec.Scope.Messages = true
-	if c.IsSet("skills") {
-		spec.Scope.Skills = store.Allowlist(list(c)("skills"))
-	}
-	if c.IsSet("tools") {
-		spec.Scope.Allow = store.Allowlist(list(c)("tools"))
-	}
+	spec.Scope = tools.Scope{Allow: allowlistFlag(c, "tools"), Skills: allowlistFlag(c, "skills"), Messages: true}
 	spec.ToolsNamed = spec.Scope.Allow != nil
-	if err := tools.Check(spec.Scope.Allow); err != nil {
-		return misuse(c, "--tools: %v", err)
-	}
 	t.warnOfIdleTools(s, spec.Scope.Allow)
 	return nil
+}
+
+// allowlistFlag is nil, which allows all, if the command line does not have the flag.
+func allowlistFlag(c *cli.Context, flag string) []string {
+	if !c.IsSet(flag) {
+		return nil
+	}
+	return store.Allowlist(list(c)(flag))
+}
+
+// ownWorkspace differs for each config folder, whose bootstrap files are copied into it and would stay in force.
+func ownWorkspace(home config.Home, configDir string) string {
+	return filepath.Join(home.Agents(), "cli"+when(configDir != "", "-"+store.Fingerprint(configDir)))
 }
 
 // answer runs the agent on one message. Ctrl-C ends the run.
@@ -154,58 +159,27 @@ func (p *program) noteCutOff(finishReason string) {
 	}
 }
 
-// loop answers one line after another. At a terminal a failure ends only that message.
+// loop answers one message after another. At a terminal a failure ends only that message.
 func (t *talker) loop(c *cli.Context) error {
-	readLine, interactive := t.pipedLines(), isTerminal(t.stdin)
-	if interactive {
-		readLine = t.editedLines()
+	next, interactive := plainLines(t.stdin), isTerminal(t.stdin)
+	if interactive && isTerminal(t.stderr) {
+		next = newLineEditor(t.stdin.(*os.File), t.stderr).read
 		t.note("Type a message. Ctrl-D leaves.")
 	}
 	for {
-		line, err := readLine()
-		switch line = strings.TrimSpace(line); {
-		case errors.Is(err, io.EOF), line == "exit", line == "quit":
+		message, err := next()
+		switch message = strings.TrimSpace(message); {
+		case errors.Is(err, io.EOF), message == "exit", message == "quit":
 			return nil
 		case err != nil:
 			return err
-		case line == "":
+		case message == "":
 			continue
 		}
-		if err := t.answer(c, line); err != nil && !interactive {
+		if err := t.answer(c, message); err != nil && !interactive {
 			return err
 		} else if err != nil {
 			t.note("%s", describeError(err))
 		}
-	}
-}
-
-func (t *talker) pipedLines() func() (string, error) {
-	lines := bufio.NewScanner(t.stdin)
-	lines.Buffer(nil, store.MaxInput)
-	return func() (string, error) {
-		if !lines.Scan() {
-			return "", cmp.Or(lines.Err(), io.EOF)
-		}
-		return userfile.Text(lines.Bytes())
-	}
-}
-
-// editedLines reads with line editing and history. The terminal is raw only meanwhile, so Ctrl-C can stop an answer.
-func (t *talker) editedLines() func() (string, error) {
-	fd := int(t.stdin.(*os.File).Fd())
-	editor := term.NewTerminal(struct {
-		io.Reader
-		io.Writer
-	}{t.stdin, t.stderr}, "> ")
-	return func() (line string, err error) {
-		before, err := term.MakeRaw(fd)
-		if err != nil {
-			return "", err
-		}
-		defer func() { err = errors.Join(err, term.Restore(fd, before)) }()
-		if width, height, err := term.GetSize(fd); err == nil && width > 0 {
-			_ = editor.SetSize(width, height) // fails only if the terminal has gone, which ReadLine reports
-		}
-		return editor.ReadLine()
 	}
 }

@@ -1,0 +1,157 @@
+package magicform_test
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+	"testing"
+
+	"picoclaw-lite/agent/ollama/ollamatest"
+	"picoclaw-lite/app/e2e/rig"
+)
+
+func TestTheHealthCheckNeedsNoToken(t *testing.T) {
+	f := started(t)
+	reply := rig.Do(t, http.MethodGet, f.home.URL+"/health/magicform", "")
+	f.answers(reply, 200)
+	f.sameJSON(reply.Body, `{"status":"ok","channel":"magicform"}`)
+}
+
+func TestTheAnswerComesBeforeTheWork(t *testing.T) {
+	f := started(t)
+	f.ollama.Script(ollamatest.Hang())
+	f.holds(f.submit(nil).TaskID, "claw_task_c1_")
+	f.ollama.Await(1)
+	f.Equal(len(f.backend.Await(0)), 0)
+}
+
+func TestRefusalsArePlainTextInPicoClawsWordsAndOrder(t *testing.T) {
+	f := started(t)
+	hook, tooLarge := f.home.URL+"/hooks/magicform", strings.Repeat(" ", 1<<20+1)
+	refused := func(reply rig.Message, status int, text string) {
+		t.Helper()
+		f.answers(reply, status)
+		f.Equal(reply.Body, text+"\n")
+		f.Equal(reply.Header.Get("Content-Type"), "text/plain; charset=utf-8")
+	}
+	for _, method := range []string{"GET", "PUT", "PATCH", "DELETE", "OPTIONS"} {
+		refused(rig.Do(t, method, hook, ""), 405, "Method not allowed")
+	}
+	refused(rig.Do(t, "POST", hook, tooLarge), 413, "Request body too large")
+	for _, header := range []string{"X-Nothing: 1", rig.Bearer("wrong"), rig.Bearer(token + "x"), rig.Bearer(token[:5]), "Authorization: " + token} {
+		refused(rig.Do(t, "POST", hook, "{", header), 401, "Unauthorized")
+	}
+	for _, body := range []string{"", "{", "[]", `{"message":7}`, `{"allowedTools":"read_file"}`, "{\"message\":\"\xe9\"}"} {
+		f.answers(f.postText(body), 400, "Invalid JSON: ")
+	}
+	for _, field := range []string{"stackId", "conversationId", "message"} {
+		for _, value := range []any{nil, "", " "} {
+			refused(f.post(fields{field: value, "workspace": ".."}), 400, "Missing required fields: stackId, conversationId, message")
+		}
+	}
+	f.answers(f.post(fields{"conversationId": strings.Repeat("c", 256)}), 400, "255 characters")
+	f.Equal(len(f.ollama.Requests()), 0)
+	f.lacks(f.gateway.Log.String(), token)
+}
+
+func TestABodyOfExactlyOneMegabyteIsTaken(t *testing.T) {
+	f := started(t)
+	body := f.body(nil)
+	f.answers(f.postText(body+strings.Repeat(" ", 1<<20-len(body))), 200)
+	f.Equal(f.final().Response, ollamatest.Hello)
+}
+
+func TestBodiesWorkAsSendersReallyWriteThem(t *testing.T) {
+	f := started(t)
+	body := f.body(fields{"message": "a+b=c&d", "stackId": 7, "conversationId": 9007199254740993, "unknown": true})
+	reply := rig.Do(t, "POST", f.home.URL+"/hooks/magicform/", "\ufeff"+body+"\r\n", "authorization: bearer "+token, "Content-Type: application/x-www-form-urlencoded")
+	f.answers(reply, 200)
+	final := f.final()
+	f.Equal(final.StackID+" "+final.ConversationID, "7 9007199254740993")
+	f.Equal(f.lastRequest().Last().Content, "a+b=c&d")
+}
+
+func TestPathsMustBeFoldersUnderTheRoot(t *testing.T) {
+	f := started(t)
+	f.write("a-file", "")
+	f.NoErr(os.Symlink(t.TempDir(), f.path("link")))
+	for path, reason := range map[string]string{
+		f.path("s1/c1"): "absolute", `C:\data`: "absolute", "../escape": "traversal", "a/../../etc": "traversal", "foo/..": "traversal",
+		"": "empty", ".": "root itself", "./": "root itself", "link/c1": "escapes", "a-file": "not a directory",
+	} {
+		f.answers(f.post(fields{"workspace": path}), 400, "Invalid workspace: ", reason)
+		f.answers(f.post(fields{"configDir": path}), 400, "Invalid configDir: ", reason)
+	}
+	f.Equal(len(f.ollama.Requests()), 0)
+}
+
+func TestPathsAreCheckedAgainWhenTheCallRuns(t *testing.T) {
+	f := started(t)
+	release, outside := make(chan struct{}), t.TempDir()
+	f.ollama.Script(ollamatest.Reply{Content: "First.", Wait: release})
+	f.submit(nil)
+	f.ollama.Await(1)
+	f.submit(fields{"workspace": "later"})
+	f.NoErr(os.Symlink(outside, f.path("later")))
+	close(release)
+
+	f.Equal(f.final().Status, "success")
+	f.holds(f.final().Error, "invalid workspace", "escapes")
+	left, err := os.ReadDir(outside)
+	f.NoErr(err)
+	f.Equal(len(left), 0)
+}
+
+func TestAllowFromTakesStringsAndNumbers(t *testing.T) {
+	f := newFixture(t, usual+`allow_from = ["user1", 12345]`).start()
+	for _, user := range []any{"user1", 12345, "12345"} {
+		f.ask(fields{"userId": user})
+	}
+	f.answers(f.post(fields{"userId": "user2"}), 403, `"user2"`, "allow_from")
+	f.answers(f.post(nil), 403, `"anonymous"`)
+	f.Equal(len(f.ollama.Requests()), 3)
+}
+
+func TestCallbacksFallBackToTheBackendURL(t *testing.T) {
+	f := newFixture(t, usual)
+	f.home.Write("config.toml", usual+fmt.Sprintf("backend_url = %q", f.backend.URL+"/api/"))
+	f.start().submit(fields{"callbackUrl": nil})
+	f.Equal(f.next().Path, "/api/claw-agent/callback")
+	f.submit(fields{"callbackUrl": f.backend.URL + "/own?key=1"})
+	f.Equal(f.next().Path, "/own?key=1")
+}
+
+func TestWithNoCallbackAddressTheResultIsKeptForCallsShow(t *testing.T) {
+	f := started(t)
+	accepted := f.submit(fields{"callbackUrl": nil})
+	f.holds(accepted.Note, "picoclaw-lite calls show "+accepted.CallID)
+	f.gateway.Log.Await("call done")
+	f.holds(f.home.Must("calls", "show", accepted.CallID), ollamatest.Hello)
+	f.holds(f.home.Must("calls", "show", accepted.TaskID), ollamatest.Hello)
+}
+
+func TestACallbackURLMeetsTheOutboundGuard(t *testing.T) {
+	f := started(t)
+	f.answers(f.post(fields{"callbackUrl": f.ollama.URL + "/done"}), 400, "Invalid callbackUrl: ", "Ollama's own")
+	f.answers(f.post(fields{"callbackUrl": f.home.URL + "/hooks/magicform"}), 400, "Invalid callbackUrl: ", "gateway's")
+	f.answers(f.post(fields{"callbackUrl": "done"}), 400, "Invalid callbackUrl: ", "http://")
+
+	f.gateway.Stop()
+	f.home.Set("delivery.allow_loopback", "false")
+	f.answers(f.start().post(nil), 400, "Invalid callbackUrl: ", "delivery.allow_hosts")
+}
+
+func TestTheHookIsForThisMachineOnly(t *testing.T) {
+	f := started(t)
+	for _, header := range []string{"Host: magicform.example", "X-Forwarded-For: 203.0.113.9", "Origin: https://magicform.example"} {
+		f.answers(rig.Do(t, "POST", f.home.URL+"/hooks/magicform", f.body(nil), rig.Bearer(token), header), 403, "localhost_only")
+	}
+}
+
+func TestAFullQueueSaysSo(t *testing.T) {
+	f := newFixture(t, usual+"[runs]\nqueue_limit = 1").start()
+	f.ollama.Script(ollamatest.Hang())
+	f.submit(nil)
+	f.answers(f.post(nil), 503, "runs.queue_limit")
+}
