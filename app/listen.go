@@ -17,6 +17,11 @@ import (
 	"picoclaw-lite/web/signature"
 )
 
+var (
+	errHeardAll    = &store.Error{Code: store.Unavailable, Message: "the listener has had its --count"}
+	errCannotPrint = &store.Error{Code: store.Unavailable, Message: "the listener cannot print"}
+)
+
 func (p *program) listenCommand() *cli.Command {
 	return &cli.Command{
 		Name: "listen", Usage: "receive callbacks, verify them and print them",
@@ -30,7 +35,12 @@ func (p *program) listenCommand() *cli.Command {
 			&cli.IntFlag{Name: "count", Usage: "exit after `N` callbacks, or with 1 at the first that is not genuine", DefaultText: "never"},
 			tenantFlag(),
 		},
-		Action: p.withRecords(sealing, p.listen),
+		Action: func(c *cli.Context) error {
+			if c.IsSet("count") && c.Int("count") < 1 {
+				return misuse(c, "--count must be 1 or more")
+			}
+			return p.withRecords(sealing, p.listen)(c)
+		},
 	}
 }
 
@@ -40,15 +50,16 @@ type listener struct {
 	records
 	webhookID string
 	stop      context.CancelCauseFunc
+	wanted    int // callbacks until the end, unless it is 0
 
-	mu   sync.Mutex
-	left int // callbacks until the end, if positive
+	mu      sync.Mutex
+	printed int
 }
 
 func (p *program) listen(c *cli.Context, r records) error {
 	ctx, release := interruptible(c)
 	defer release()
-	l := &listener{program: p, records: r, left: c.Int("count")}
+	l := &listener{program: p, records: r, wanted: c.Int("count")}
 	ctx, l.stop = context.WithCancelCause(ctx)
 	if c.IsSet("webhook") {
 		webhook, err := r.db.FindWebhook(r.tenant, c.String("webhook"))
@@ -72,8 +83,8 @@ func (p *program) listen(c *cli.Context, r records) error {
 	grace, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	_ = server.Shutdown(grace) // a connection that is still open has nothing to lose
-	if refusal, ok := errors.AsType[*store.Error](context.Cause(ctx)); ok {
-		return refusal
+	if cause := context.Cause(ctx); !errors.Is(cause, errHeardAll) && (l.wanted > 0 || errors.Is(cause, errCannotPrint)) {
+		return cause
 	}
 	return nil
 }
@@ -84,28 +95,54 @@ func (l *listener) receive(w http.ResponseWriter, r *http.Request) error {
 	}
 	var callback json.RawMessage
 	body, err := web.ReadJSON(w, r, &callback)
-	proof := ""
-	if err == nil {
-		proof, err = l.verify(r, body)
+	if err != nil {
+		return l.refuse(err)
 	}
+	proof, err := l.verify(r, body)
+	if err != nil {
+		return l.refuse(err)
+	}
+	return l.print(callback, proof)
+}
+
+// refuse answers 401, which is final, unless the fault is ours and the sender should try again.
+func (l *listener) refuse(cause error) error {
+	refusal := store.Errorf(store.Unauthenticated, "refused a callback: %v", cause)
+	if store.CodeOf(cause) == store.Unavailable {
+		refusal.Code = store.Unavailable
+	}
+	if l.wanted > 0 {
+		l.stop(refusal)
+	} else {
+		l.note("%v", refusal)
+	}
+	return refusal
+}
+
+// print acknowledges only what it has printed. The sender keeps the rest for the next listener.
+func (l *listener) print(callback json.RawMessage, proof string) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if l.wanted > 0 && l.printed == l.wanted {
+		return errHeardAll
+	}
+	compact, err := store.Marshal(callback)
 	if err != nil {
-		refusal := store.Errorf(store.Unauthenticated, "refused a callback: %v", err)
-		if l.left > 0 {
-			l.stop(refusal)
-		} else {
-			l.note("%v", refusal)
-		}
-		return refusal
+		return err
 	}
-	line, err := store.Marshal(callback)
+	line := string(compact)
+	if isTerminal(l.stdout) {
+		line = printable(line)
+	}
+	if _, err := fmt.Fprintln(l.stdout, line); err != nil {
+		l.stop(fmt.Errorf("%w: %w", errCannotPrint, err))
+		return errCannotPrint
+	}
 	l.note("Verified %s.", proof)
-	fmt.Fprintln(l.stdout, printable(string(line)))
-	if l.left--; l.left == 0 {
-		l.stop(nil)
+	if l.printed++; l.printed == l.wanted {
+		l.stop(errHeardAll)
 	}
-	return err
+	return nil
 }
 
 // verify returns what proves a callback genuine.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"picoclaw-lite/store"
@@ -73,16 +74,20 @@ func decode(body []byte) (q request, err error) {
 
 // honoured reports whether a field is one of request's, or has a value that asks for nothing.
 func honoured(name string, raw json.RawMessage) bool {
-	value := strings.TrimSuffix(strings.Join(strings.Fields(string(raw)), ""), ".0")
+	value := strings.Join(strings.Fields(string(raw)), "")
+	isNumber := func(neutral float64) bool {
+		number, err := strconv.ParseFloat(value, 64)
+		return err == nil && number == neutral
+	}
 	switch strings.ToLower(name) {
 	case "model", "messages", "stream", "stream_options", "max_tokens", "max_completion_tokens", "temperature", "stop", "response_format", "user":
 		return true
 	case "parallel_tool_calls", "prompt_cache_key", "safety_identifier", "metadata": // hints that do not change the answer
 		return true
 	case "n", "top_p":
-		return value == "1" || value == "null"
+		return isNumber(1) || value == "null"
 	case "frequency_penalty", "presence_penalty", "top_logprobs":
-		return value == "0" || value == "null"
+		return isNumber(0) || value == "null"
 	}
 	return slices.Contains([]string{"null", "false", "[]", "{}", `"auto"`, `"none"`, `["text"]`}, value)
 }
@@ -136,9 +141,13 @@ func (q request) apply(job *store.Job) (err error) {
 	if t := q.Temperature; t != nil && (*t < 0 || *t > 2) {
 		return refuse("temperature", "is %v: use 0 to 2", *t)
 	}
-	if limit := cmp.Or(q.MaxCompletionTokens, q.MaxTokens); limit != nil {
+	param, limit := "max_completion_tokens", q.MaxCompletionTokens
+	if limit == nil {
+		param, limit = "max_tokens", q.MaxTokens
+	}
+	if limit != nil {
 		if job.MaxTokens = *limit; *limit < 1 {
-			return refuse("max_tokens", "is %d: use 1 or more", *limit)
+			return refuse(param, "is %d: use 1 or more", *limit)
 		}
 	}
 	if job.Stop, err = stops(q.Stop); err != nil {

@@ -1,0 +1,162 @@
+package senders_test
+
+import (
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+
+	"picoclaw-lite/agent/ollama/ollamatest"
+	"picoclaw-lite/app/e2e/rig"
+)
+
+// sdk runs a script that has the official client, and whose own assertions must hold.
+func (f *fixture) sdk(script string, webhookFlags ...string) string {
+	f.t.Helper()
+	f.withOpenAI()
+	f.save("test.mjs", `import OpenAI from "openai"; import assert from "node:assert/strict";
+		const client = new OpenAI(), chat = client.chat.completions;
+		const say = (content, more) => ({ model: "main", messages: [{ role: "user", content }], ...more });`+script)
+	return f.shell("OPENAI_BASE_URL=" + f.home.URL + "/v1 OPENAI_API_KEY=" + string(f.home.Webhook("chat", webhookFlags...).Secret) + " node test.mjs")
+}
+
+// chat returns a function that posts a request with more fields.
+func (f *fixture) chat(webhookFlags ...string) func(fields string) rig.Message {
+	key := rig.Bearer(f.home.Webhook("chat", webhookFlags...).Secret)
+	return func(fields string) rig.Message {
+		return f.post(f.home.URL+"/v1/chat/completions", `{"messages":[{"role":"user","content":"Hi"}],`+fields+`}`, key)
+	}
+}
+
+func TestTheManualsOpenAIExample(t *testing.T) {
+	f := started(t)
+	f.withOpenAI()
+	page := f.follow("openai.md", "A first call")
+	f.save("chat.mjs", page.Block("js", 0))
+	f.ollama.Script(ollamatest.Reply{Pieces: []string{"Light ", "scatters."}})
+	f.Equal(f.shell(page.Block("sh", 1)), "Light scatters.")
+}
+
+func TestTheOfficialClientListsModelsAndGetsPlainAndStreamedAnswers(t *testing.T) {
+	f := started(t)
+	answer := ollamatest.Reply{Pieces: []string{"Hé", "llo\n\n", "data: [DONE]"}, PromptTokens: 30, CompletionTokens: 4}
+	f.ollama.Script(answer, answer, ollamatest.Reply{Content: "It began", DoneReason: "length"}, ollamatest.Text(`{"n":4}`))
+	callID := f.sdk(`
+		const [model, ...others] = (await client.models.list()).data;
+		assert.deepEqual([model.id, model.object, model.owned_by, others], ["main", "model", "picoclaw-lite", []]);
+		assert.ok(Math.abs(model.created - Date.now() / 1000) < 3600);
+
+		const content = "Héllo\n\ndata: [DONE]", usage = { prompt_tokens: 30, completion_tokens: 4, total_tokens: 34 };
+		const plain = await chat.create({ model: "main", temperature: 0, max_completion_tokens: 50, stop: "END", messages: [
+			{ role: "developer", content: "Be dry." }, { role: "user", content: "One" }, { role: "assistant", content: "Two" },
+			{ role: "user", content: [{ type: "text", text: "Three" }, { type: "text", text: "Four" }] }] });
+		assert.deepEqual([plain.object, plain.model, plain.usage], ["chat.completion", "main", usage]);
+		assert.deepEqual(plain.choices, [{ index: 0, message: { role: "assistant", content }, finish_reason: "stop" }]);
+
+		const stream = chat.stream(say("Hi", { stream_options: { include_usage: true } })), chunks = [];
+		for await (const chunk of stream) chunks.push(chunk);
+		const whole = await stream.finalChatCompletion(), last = chunks.pop();
+		assert.deepEqual([whole.choices[0].message.content, whole.choices[0].finish_reason], [content, "stop"]);
+		assert.deepEqual([last.choices, last.usage], [[], usage]);
+		assert.ok(chunks.every((c) => c.usage === null && c.id === last.id && c.object === "chat.completion.chunk"));
+
+		assert.equal((await chat.stream(say("Hi")).finalChatCompletion()).choices[0].finish_reason, "length");
+		const schema = { type: "object", properties: { n: { type: "integer" } }, required: ["n"] };
+		const parsed = await chat.parse(say("Count", { response_format: { type: "json_schema", json_schema: { name: "count", strict: true, schema } } }));
+		assert.deepEqual(parsed.choices[0].message.parsed, { n: 4 });
+		process.stdout.write(plain._request_id);`, "--tools", "none", "--instructions", "Be kind.")
+
+	requests := f.ollama.Requests()
+	f.holds(requests[0].Prefix(), "Be kind.\n\nBe dry.")
+	f.holds(requests[0].Prompt(), "user: One\nassistant: Two\nuser: Three\nFour")
+	f.Equal([]any{requests[0].Options["temperature"], requests[0].Option("num_predict"), requests[0].Options["stop"]}, []any{0.0, 50, []any{"END"}})
+	f.True(!strings.Contains(requests[1].Prompt(), "Three")) // no history is kept
+	f.holds(string(requests[3].Format), `"integer"`)
+	f.holds(f.home.Must("calls", "show", callID), "Héllo")
+}
+
+func TestTheOfficialClientRaisesTheRightErrorsAndRepeatsNoWork(t *testing.T) {
+	f := started(t)
+	begun := make(chan struct{})
+	f.receiver.Script(func(http.ResponseWriter, *http.Request) { close(begun) })
+	f.ollama.Script(
+		ollamatest.Failure(404, "model 'gpt-4o' not found"),
+		ollamatest.ToolCall("append_file", `{"path":"a","content":"x"}`), ollamatest.Text(""), ollamatest.Text(""),
+		ollamatest.Reply{Content: "Half an", Pause: begun, Error: "the runner has stopped"}, ollamatest.Reply{Content: "Something else"},
+	)
+	f.sdk(`
+		const raises = (call, kind, fields) => assert.rejects(call, (error) => { assert.ok(error instanceof kind, error); assert.throws(() => { throw error }, fields); return true });
+		await raises(new OpenAI({ apiKey: "wh_wrong" }).models.list(), OpenAI.AuthenticationError, { code: "unauthenticated" });
+		await raises(chat.create(say("Hi", { n: 2 })), OpenAI.BadRequestError, { param: "n", type: "invalid_request_error" });
+		await raises(chat.create(say("Hi", { model: "gpt-4o", stream: true })), OpenAI.NotFoundError, { message: /gpt-4o/ });
+		await raises(chat.create(say("Hi")), OpenAI.InternalServerError, { status: 502, type: "server_error" });
+		const broken = chat.stream(say("Hi")).once("content", () => fetch("` + f.receiver.URL + `"));
+		await raises(broken.finalChatCompletion(), OpenAI.APIError, { code: "model_error" });`)
+	f.Equal(len(f.ollama.Requests()), 6)
+}
+
+func TestTextIsStreamedAsItIsWrittenAndHangingUpCancels(t *testing.T) {
+	f := started(t, "webhooks.sync_timeout", "1ns")
+	f.ollama.Script(ollamatest.Reply{Content: "Once upon", Pause: make(chan struct{})})
+	f.Equal(f.sdk(`for await (const chunk of await chat.create(say("Hi", { stream: true }))) { process.stdout.write(chunk.choices[0].delta.content); break }`), "Once upon")
+	f.gateway.Log.Await("call cancelled")
+}
+
+func TestWordsBeforeAToolCallStayInAStreamAsAParagraph(t *testing.T) {
+	f := started(t)
+	release := make(chan struct{})
+	look := ollamatest.ToolCall("list_dir", `{"path":"."}`)
+	look.Content, look.Pause = "Let me look.", release
+	f.ollama.Script(look, ollamatest.Text("It is empty."))
+	request := rig.NewRequest(t, "POST", f.home.URL+"/v1/chat/completions", `{"stream":true,"messages":[{"role":"user","content":"Hi"}]}`, rig.Bearer(f.home.Webhook("chat").Secret))
+	response, err := rig.Send(request) // returns with the first chunk
+	f.NoErr(err)
+	defer response.Body.Close()
+	close(release)
+	events, err := io.ReadAll(response.Body)
+	f.NoErr(err)
+	f.holds(string(events), `{"role":"assistant","content":"Let me look."}`, `{"content":"\n\nIt is empty."}`, "data: [DONE]\n\n")
+}
+
+func TestWhatChatCannotHonourGetsA400ThatNamesIt(t *testing.T) {
+	f := started(t)
+	chat := f.chat()
+	for fields, param := range map[string]string{
+		`"tools":[{"type":"function"}]`: "tools", `"tool_choice":"required"`: "tool_choice", `"seed":0`: "seed", `"top_p":0.9`: "top_p",
+		`"logprobs":true`: "logprobs", `"presence_penalty":0.5`: "presence_penalty", `"temperature":3`: "temperature",
+		`"max_tokens":0`: "max_tokens", `"max_completion_tokens":-1`: "max_completion_tokens", `"stop":[""]`: "stop", `"stop":7`: "stop",
+		`"response_format":{"type":"yaml"}`:                             "response_format.type",
+		`"messages":[{"role":"user","content":[{"type":"image_url"}]}]`: "messages[0].content",
+		`"messages":[{"role":"assistant","tool_calls":[{"id":"a"}]}]`:   "messages[0].tool_calls",
+		`"messages":[{"role":"system","content":"Hi"}]`:                 "messages",
+	} {
+		f.answers(chat(fields), 400, `"param":"`+param+`"`)
+	}
+	f.answers(chat(`"messages":[{"role":"tool","content":"4"}]`), 400, "messages[0].role")
+	f.answers(chat(`"stream":"yes"`), 400, "stream must be true or false")
+	f.Equal(len(f.ollama.Requests()), 0)
+	f.answers(chat(`"n":1,"top_p":1.00,"frequency_penalty":0.0,"tools":[ ],"tool_choice":"auto","seed":null,"store":false,"stop":null,"metadata":{"a":"b"}`), 200)
+}
+
+func TestChatsModelIsTheAgentOrOneOfOllamas(t *testing.T) {
+	f := started(t, "agents.defaults.model_name", "small", "models", `{ "gpt-4o" = "mapped" }`)
+	chat := f.chat()
+	for name, local := range map[string]string{"main": "small", "Chat": "small", "llama3.2": "llama3.2", "gpt-4o": "mapped"} {
+		f.answers(chat(`"model":"`+name+`"`), 200, `"model":"`+name+`"`)
+		f.Equal(f.lastRequest().Model, local)
+	}
+}
+
+func TestChatKeepsToTheWebhooksSchemaAndSaysWhenARetryMayHelp(t *testing.T) {
+	f := started(t)
+	chat := f.chat("--output-schema", f.save("schema.json", `{"type":"array"}`), "--rate-limit-per-min", "3")
+	f.answers(chat(`"response_format":{"type":"json_object"}`), 400, "webhook's own output schema")
+	f.ollama.Script(ollamatest.Text("[1]"))
+	f.answers(chat(`"stream":true`), 200, `"content":"[1]"`)
+	f.ollama.Stop()
+	for _, status := range []int{503, 429} {
+		reply := chat(`"stream":true`)
+		f.answers(reply, status)
+		f.Equal(reply.Header.Get("X-Should-Retry"), "true")
+	}
+}

@@ -1,0 +1,180 @@
+package senders_test
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/matryer/is"
+	standard "github.com/standard-webhooks/standard-webhooks/libraries/go"
+
+	"picoclaw-lite/agent/ollama/ollamatest"
+	"picoclaw-lite/agent/ollama/tinymodel"
+	"picoclaw-lite/app/e2e/rig"
+	"picoclaw-lite/store"
+	"picoclaw-lite/web/goclaw"
+)
+
+func basic[T ~string](user string, password T) string {
+	return "Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+string(password)))
+}
+
+func hubSignature[T ~string](secret T, body string) string {
+	mac := hmac.New(sha256.New, []byte(secret))
+	mac.Write([]byte(body))
+	return fmt.Sprintf("X-Hub-Signature-256: sha256=%x", mac.Sum(nil))
+}
+
+func asForm(payload string) string { return url.Values{"payload": {payload}}.Encode() }
+
+func TestATriggerTakesAnyTextAsItsInput(t *testing.T) {
+	f := started(t)
+	webhook := f.home.Webhook("any")
+	for body, input := range map[string]string{
+		"a+b=c&d": "a+b=c&d", `{"input":"x"}`: `{"input":"x"}`, "\ufeffone\r\ntwo": "one\ntwo", "\xff\xfeh\x00\xe9\x00": "hé", "{{.Body}}": "{{.Body}}",
+	} {
+		f.answers(f.trigger(webhook, body, "Content-Type: application/x-www-form-urlencoded"), 200)
+		f.Equal(f.lastRequest().Last().Content, input)
+	}
+	f.answers(f.trigger(webhook, " \n"), 400, "no text")
+	f.answers(f.trigger(webhook, "caf\xe9"), 400, "UTF-8")
+}
+
+func TestATemplateShapesTheInputAndAMissingFieldIsAnError(t *testing.T) {
+	f := started(t)
+	webhook := f.home.Webhook("shaped", "--template", `{{.JSON.title}} {{.JSON.id}} {{.JSON.tags}}{{with index .JSON "note"}}{{.}}{{end}}`)
+	f.Equal(f.outcome(f.trigger(webhook, `{"title":"<a> & {{.Body}}","id":9007199254740993,"tags":["x"]}`), 200).Output, `<a> & {{.Body}} 9007199254740993 ["x"]`)
+	f.Equal(f.outcome(f.trigger(webhook, `{"title":"a","id":1,"tags":{},"note":"!"}`), 200).Output, `a 1 {}!`)
+	f.answers(f.trigger(webhook, `{"id":1,"tags":[]}`), 400, "title")
+	f.answers(f.trigger(webhook, `{"title":null,"id":1,"tags":[]}`), 400, "null")
+	f.answers(f.trigger(webhook, `plain words`), 400, "not JSON")
+	f.Equal(len(f.ollama.Requests()), 2)
+}
+
+func TestATemplateIsCheckedWhenItIsSaved(t *testing.T) {
+	f := started(t)
+	for template, cause := range map[string]string{"{{.JSON.title": "unclosed", "{{.Title}}": ".Title is unknown", "{{shout .Body}}": "shout"} {
+		result := f.home.Run("webhooks", "create", "--name", "broken", "--template", template)
+		f.Equal(result.Code, 1)
+		f.holds(result.Stderr, cause)
+	}
+}
+
+func TestAnAsyncTriggerAnswersAtOnceAndCanBePolled(t *testing.T) {
+	f := started(t)
+	release := make(chan struct{})
+	f.ollama.Answer(func(ollamatest.Request) ollamatest.Reply { return ollamatest.Reply{Content: "Late.", Wait: release} })
+	async, sync := f.home.Webhook("async", "--mode", "async"), f.home.Webhook("sync")
+	accepted := map[store.Secret]rig.Message{async.Secret: f.trigger(async, "Hi"), sync.Secret: f.trigger(sync, "Hi", "Prefer: respond-async")}
+	close(release)
+	for secret, receipt := range accepted {
+		f.answers(receipt, 202)
+		result := rig.Do(t, "GET", f.home.URL+receipt.Header.Get("Location")+"?wait=1m", "", basic("", secret), "Accept: text/plain")
+		f.Equal(result.Body, "Late.")
+	}
+}
+
+func TestASyncTriggerOutlivesItsSendersPatience(t *testing.T) {
+	f := started(t, "webhooks.sync_timeout", "50ms")
+	release := make(chan struct{})
+	f.ollama.Script(ollamatest.Reply{Content: "First.", Wait: release})
+	webhook := f.home.Webhook("slow", "--callback-url", f.receiver.URL)
+	f.answers(f.trigger(webhook, "running"), 504, "goes on")
+	f.answers(f.trigger(webhook, "still queued"), 504, "goes on")
+	close(release)
+	outputs := f.called(1).Output + f.called(2).Output
+	f.holds(outputs, "First.", "still queued")
+}
+
+func TestBasicAuthTakesTheSecretAsPassword(t *testing.T) {
+	f := started(t)
+	webhook, other, strict := f.home.Webhook("one"), f.home.Webhook("other"), f.home.Webhook("strict", "--require-hmac")
+	f.answers(f.post(f.triggerURL("one"), "Hi", basic("anyone", webhook.Secret)), 200)
+	f.answers(f.post(f.home.URL+"/v1/webhooks/llm", `{"input":"Hi"}`, basic("", webhook.Secret)), 200)
+	f.answers(f.post(f.triggerURL("one"), "Hi", basic(string(webhook.Secret), "")), 401)
+	f.answers(f.post(f.triggerURL("one"), "Hi", basic("", other.Secret)), 401)
+	f.answers(f.post(f.triggerURL("one"), "Hi"), 401)
+	f.answers(f.post(f.triggerURL("strict"), "Hi", basic("", strict.Secret)), 401, "require_hmac")
+	f.Equal(len(f.ollama.Requests()), 2)
+}
+
+func TestAHubSignatureRunsOnceHoweverItIsRepeated(t *testing.T) {
+	f := started(t)
+	webhook := f.home.Webhook("hub", "--require-hmac", "--mode", "async", "--callback-url", f.receiver.URL)
+	const body = `{"text": "a+b & 100%"}`
+	address, signed := f.triggerURL(webhook.ID), hubSignature(webhook.Secret, body)
+	first := f.outcome(f.post(address, body, signed), 202)
+	f.Equal(f.called(1).Output, body)
+	f.gateway.Kill()
+	f.home.Gateway()
+
+	for _, repeat := range []rig.Message{
+		f.post(address, body, signed, "X-GitHub-Delivery: another", "Idempotency-Key: another"),
+		f.post(address, body, strings.ToUpper(signed)),
+		f.post(address, asForm(body), signed),                                     // as Gitea signs a form
+		f.post(address, asForm(body), hubSignature(webhook.Secret, asForm(body))), // as GitHub does
+	} {
+		f.Equal(f.outcome(repeat, 200).CallID, first.CallID)
+		f.Equal(repeat.Header.Get("X-Idempotency-Replayed"), "true")
+	}
+	f.Equal(len(f.ollama.Requests()), 1)
+}
+
+func TestAWrongHubSignatureIsRefusedWhateverElseIsSent(t *testing.T) {
+	f := started(t)
+	webhook := f.home.Webhook("hub")
+	f.answers(f.post(f.triggerURL("hub"), "{} ", hubSignature(webhook.Secret, "{}")), 401)
+	f.answers(f.post(f.triggerURL("hub"), "{}", "X-Hub-Signature-256: sha256="), 401)
+	f.answers(f.trigger(webhook, "{}", hubSignature("another", "{}")), 401)
+	f.Equal(len(f.ollama.Requests()), 0)
+	f.answers(f.trigger(webhook, "{}", "X-Hub-Signature-256: sha256="), 200) // Gitea without a secret of its own
+}
+
+func TestTheStandardWebhooksLibraryVerifiesEachAttempt(t *testing.T) {
+	f := started(t, "delivery.retry_schedule", "10ms")
+	webhook := f.home.Webhook("standard", "--mode", "async", "--callback-url", f.receiver.URL)
+	own, err := standard.NewWebhook(webhook.StandardSecret)
+	f.NoErr(err)
+	foreign, err := standard.NewWebhook(f.home.Webhook("other").StandardSecret)
+	f.NoErr(err)
+	f.receiver.Script(rig.Status(503))
+	f.answers(f.trigger(webhook, "héllo <&>"), 202)
+	for _, attempt := range f.receiver.Await(2) {
+		f.NoErr(own.Verify([]byte(attempt.Body), attempt.Header))
+		f.True(own.Verify([]byte(attempt.Body+" "), attempt.Header) != nil)
+		f.True(foreign.Verify([]byte(attempt.Body), attempt.Header) != nil)
+		f.Equal(attempt.Header.Get("Webhook-Id"), f.called(1).DeliveryID)
+	}
+}
+
+func TestAnAnswerFitsTheOutputSchemaOrTheCallFails(t *testing.T) {
+	rig.Program(t, "curl")
+	f := started(t)
+	call := f.recipe("Answers as JSON").Block("sh", 1)
+	f.ollama.Script(ollamatest.Text(`{"urgent":"very"}`), ollamatest.Text("```json\n{\"urgent\": true}\n```"))
+	f.holds(f.shell(call), `"output_json":{"urgent":true}`)
+	f.holds(string(f.lastRequest().Format), `"urgent"`)
+
+	f.ollama.Script(ollamatest.Text(`{}`), ollamatest.Text(`Yes.`))
+	f.holds(f.shell(call), `"code":"model_error"`, "schema")
+}
+
+// After its tool the model is scripted to answer in words, so that JSON is the work of Ollama's grammar.
+func TestAnOutputSchemaOnRealOllama(t *testing.T) {
+	t.Parallel()
+	server := ollamatest.StartReal(t)
+	server.Create(t, "tiny", tinymodel.Script{Plain: `{"urgent":true}`, Tool: `{"name":"list_dir","arguments":{"path":"."}}`, After: "It is high."})
+	f := &fixture{I: is.New(t), t: t, home: rig.NewHome(t, server.URL).Set("agents.defaults.model_name", "tiny").Set("webhooks.sync_timeout", "2m")}
+	f.home.Gateway()
+	ask := func(name, tools, schema string) goclaw.Outcome {
+		return f.outcome(f.trigger(f.home.Webhook(name, "--tools", tools, "--output-schema", f.save(name+".json", schema)), "The cellar is flooding."), 200)
+	}
+	f.Equal(string(ask("plain", "none", `{"type":"object","properties":{"urgent":{"type":"boolean"}},"required":["urgent"]}`).OutputJSON), `{"urgent":true}`)
+	afterTool := ask("tools", "list_dir", `{"enum":["high"]}`)
+	f.Equal(string(afterTool.OutputJSON), `"high"`)
+	f.Equal(afterTool.ToolsRun, []string{"list_dir"})
+}
