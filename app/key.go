@@ -92,10 +92,13 @@ func useFile(db *store.Store, path string) error {
 
 func useText(db *store.Store, source, text string) error {
 	key, err := store.ParseKey(text)
-	if err != nil {
-		return fmt.Errorf("%s: %w", source, err)
+	if err == nil {
+		return db.Unlock(key, false)
 	}
-	return db.Unlock(key, false)
+	if sealed, _ := db.HasSecrets(); sealed { // the advice to make a new key would be wrong
+		return fmt.Errorf("%s holds no encryption key, which is 32 bytes in base64 or hex: put back the one that this database was sealed with", source)
+	}
+	return fmt.Errorf("%s: %w", source, err)
 }
 
 // opens reports whether the file holds the database's key.

@@ -1,0 +1,198 @@
+//go:build linux
+
+package faults_test
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/matryer/is"
+
+	"picoclaw-lite/agent/ollama/ollamatest"
+	"picoclaw-lite/app/e2e/rig"
+)
+
+const diskSize = 4 << 20
+
+// disk is a small tmpfs.
+type disk struct {
+	t   *testing.T
+	dir string
+}
+
+func newDisk(t *testing.T) disk {
+	d := disk{t, t.TempDir()}
+	if err := syscall.Mount("tmpfs", d.dir, "tmpfs", 0, fmt.Sprintf("size=%d", diskSize)); err != nil {
+		t.Skipf("mounting a tmpfs is not allowed here: %v", err)
+	}
+	t.Cleanup(func() { syscall.Unmount(d.dir, syscall.MNT_DETACH) })
+	return d
+}
+
+func (d disk) fill() (cure func()) {
+	ballast := filepath.Join(d.dir, "ballast")
+	is.New(d.t).True(errors.Is(os.WriteFile(ballast, make([]byte, diskSize+1), 0o600), syscall.ENOSPC))
+	return func() { is.New(d.t).NoErr(os.Remove(ballast)) }
+}
+
+// freeze makes the disk read-only, which Linux allows only while no file on it is open for writing.
+func (d disk) freeze() (cure func()) {
+	is.New(d.t).NoErr(syscall.Mount("", d.dir, "", syscall.MS_REMOUNT|syscall.MS_RDONLY, ""))
+	return func() { is.New(d.t).NoErr(syscall.Mount("", d.dir, "", syscall.MS_REMOUNT, "")) }
+}
+
+func TestAFullDiskRefusesCallsAndDelaysResultsUntilThereIsRoom(t *testing.T) {
+	t.Parallel()
+	d := newDisk(t)
+	s := newSiteIn(t, filepath.Join(d.dir, "home"))
+	s.surviveDiskFault(s.Gateway(), d.fill, "is full")
+}
+
+// A card that turns read-only under open files fails every write. So does a file size limit of nothing.
+func TestADiskThatStopsTakingWritesRefusesCallsUntilItTakesThemAgain(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	gateway := s.Gateway()
+	s.surviveDiskFault(gateway, func() func() {
+		limit(t, gateway, "--fsize=0:")
+		return func() { limit(t, gateway, "--fsize=unlimited:") }
+	}, "read-only")
+}
+
+// surviveDiskFault lets the fault strike while one call is with the model, and cures it without a restart.
+func (s *site) surviveDiskFault(gateway *rig.Process, strike func() (cure func()), cause string) {
+	t, is := s.t, is.New(s.t)
+	answer := make(chan struct{})
+	s.model.Script(ollamatest.Reply{Content: "did job-0.", Wait: answer})
+	ids := []string{s.accepted(s.async("job-0."))}
+	s.model.Await(1)
+
+	cure := strike()
+	for { // the log's last block may have room for a call or two
+		reply := s.async(fmt.Sprintf("job-%d.", len(ids)))
+		if reply.Status != http.StatusAccepted {
+			refused(t, reply, http.StatusServiceUnavailable, cause)
+			break
+		}
+		ids = append(ids, s.accepted(reply))
+	}
+	refused(t, s.sync("job-900."), http.StatusServiceUnavailable, cause)
+	refused(t, s.form("c", "job-901."), http.StatusServiceUnavailable, cause)
+	close(answer)
+	gateway.Log.Await("the call waits")
+	is.Equal(len(s.receiver.Await(0)), 0) // a result that is not stored is not sent
+	is.Equal(rig.Do(t, http.MethodGet, s.URL+"/v1/calls/"+ids[0], "", rig.Bearer(adminToken)).Status, http.StatusOK)
+
+	cure()
+	ids = append(ids, s.accepted(s.async(fmt.Sprintf("job-%d.", len(ids)))))
+	for i, id := range ids {
+		is.Equal(s.outcome(id).Output, fmt.Sprintf("did job-%d.", i))
+	}
+	s.drain()
+	is.Equal(s.count(`calls`), len(ids)) // no refused call was kept
+	is.Equal(len(s.model.Requests()), len(ids))
+	is.Equal(len(s.receiver.Await(0)), len(ids))
+	s.checkDatabase()
+}
+
+func TestAWorkspaceDiskThatIsFullOrReadOnlyDelaysAnAcceptedCall(t *testing.T) {
+	t.Parallel()
+	for cause, strike := range map[string]func(disk) func(){"full": disk.fill, "read-only": disk.freeze} {
+		t.Run(cause, func(t *testing.T) {
+			t.Parallel()
+			d := newDisk(t)
+			s := newSite(t, "agents.defaults.workspace_root", d.dir)
+			gateway, cure := s.Gateway(), strike(d)
+			id := s.accepted(s.form("c", "job-1."))
+			gateway.Log.Await("cannot be written")
+			time.Sleep(3 * time.Second) // the fault outlasts three quick tries
+			cure()
+
+			is, outcome := is.New(t), s.outcome(id)
+			is.Equal(outcome.Error, "")
+			is.Equal(outcome.Output, "did job-1.")
+			is.Equal(len(s.model.Requests()), 1)
+		})
+	}
+}
+
+func TestAGatewayOnAFullOrReadOnlyDiskSaysSoAndHarmsNothing(t *testing.T) {
+	t.Parallel()
+	for cause, strike := range map[string]func(disk) func(){"full": disk.fill, "read-only": disk.freeze} {
+		d := newDisk(t)
+		s := newSiteIn(t, filepath.Join(d.dir, "home"))
+		cure := strike(d)
+		gateway := rig.Start(t, s.Command("gateway"))
+		is.New(t).Equal(gateway.Exit(), 1)
+		says(t, strings.ReplaceAll(gateway.Log.String(), d.dir, ""), cause)
+
+		cure()
+		s.Gateway()
+		s.accepted(s.sync("job-1."))
+	}
+}
+
+func TestAHomeOnAFullOrReadOnlyDiskCanStillBeBackedUp(t *testing.T) {
+	t.Parallel()
+	d := newDisk(t)
+	s := newSiteIn(t, filepath.Join(d.dir, "home"))
+	gateway := s.Gateway()
+	id := s.accepted(s.sync("job-1."))
+	cure := d.fill()
+	whenFull := s.backUp()
+	cure()
+	gateway.Kill()
+	d.freeze()
+	whenReadOnly := s.backUp()
+
+	for _, archive := range []string{whenFull, whenReadOnly} {
+		s.moveTo(filepath.Join(t.TempDir(), "home"))
+		s.Must("restore", archive)
+		says(t, s.Must("calls", "show", id), "did job-1.")
+	}
+}
+
+func TestABackupOrARestoreThatRunsOutOfRoomLeavesNothingBehind(t *testing.T) {
+	t.Parallel()
+	is, d := is.New(t), newDisk(t)
+	s := newSiteIn(t, filepath.Join(d.dir, "home"))
+	archive, unfinished := s.backUp(), filepath.Join(d.dir, "unfinished.tar.gz")
+	cure := d.fill()
+	s.fails([]string{"restore", archive, "--force"}, "no space left")
+	cure()
+	says(t, s.Must("webhooks", "list"), "jobs")
+	is.True(!exists(s.path(".restoring")))
+
+	d.fill()
+	newSite(t).fails([]string{"backup", unfinished}, "no backup was made", "no space left")
+	is.True(!exists(unfinished))
+}
+
+func TestSIGTERMDoesNotWaitForADatabaseThatAnotherProgramHasLocked(t *testing.T) {
+	t.Parallel()
+	is, s := is.New(t), newSite(t)
+	s.model.Script(ollamatest.Hang())
+	gateway := s.Gateway()
+	id := s.accepted(s.async("job-1."))
+	s.model.Await(1)
+	other, err := sql.Open("sqlite", "file:"+s.path("lite.db")+"?_txlock=immediate&_pragma=busy_timeout(10000)")
+	is.NoErr(err)
+	defer other.Close()
+	lock, err := other.Begin()
+	is.NoErr(err)
+
+	began := time.Now()
+	gateway.Stop()
+	is.True(time.Since(began) < 10*time.Second)
+	is.NoErr(lock.Rollback())
+	s.Gateway()
+	is.Equal(s.outcome(id).Output, "did job-1.")
+}

@@ -1,0 +1,143 @@
+//go:build linux
+
+package faults_test
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/matryer/is"
+
+	"picoclaw-lite/agent/ollama/ollamatest"
+	"picoclaw-lite/app/e2e/rig"
+)
+
+// memoryCap is 256 MiB of writable memory, touched or not. A gateway that asks for more dies.
+const memoryCap = "--data=268435456"
+
+func cappedSite(t *testing.T, settings ...string) (*site, *rig.Process) {
+	t.Parallel()
+	s := newSite(t, settings...)
+	gateway := s.Gateway()
+	limit(t, gateway, memoryCap)
+	return s, gateway
+}
+
+// peakMemory is the most that a process has ever had resident.
+func peakMemory(t *testing.T, p *rig.Process) string {
+	_, rest, _ := strings.Cut(read(t, fmt.Sprintf("/proc/%d/status", p.Process.Pid)), "VmHWM:")
+	var kB float64
+	fmt.Sscan(rest, &kB)
+	return megabytes(kB * 1024)
+}
+
+func megabytes(bytes float64) string { return fmt.Sprintf("%.1f MB", bytes/1e6) }
+
+func TestEachLimitOfARequestIsServedUpToItsEdgeAndRefusedPastIt(t *testing.T) {
+	s, _ := cappedSite(t)
+	padded := func(size int) string { return `{"input":"job-1."}` + strings.Repeat(" ", size-18) }
+	nested := func(depth int) string {
+		return `{"input":"job-1.","metadata":{"a":` + strings.Repeat("[", depth-2) + strings.Repeat("]", depth-2) + `}}`
+	}
+	metadata := func(size int) string {
+		return `{"input":"job-1.","metadata":{"a":"` + strings.Repeat("a", size-8) + `"}}`
+	}
+	session := func(length int) string {
+		return `{"input":"job-1.","session_key":"` + strings.Repeat("a", length) + `"}`
+	}
+
+	s.accepted(s.llm(padded(1 << 20)))
+	refused(t, replyOn(t, s.trickle(s.head(1<<20+1))), http.StatusRequestEntityTooLarge, "1048576") // before any of it is sent
+	s.accepted(s.llm(nested(64)))
+	refused(t, s.llm(nested(65)), http.StatusBadRequest, "64 levels")
+	refused(t, s.llm(nested(500_000)), http.StatusBadRequest, "64 levels")
+	s.accepted(s.llm(metadata(8 << 10)))
+	refused(t, s.llm(metadata(8<<10+1)), http.StatusBadRequest, "metadata", "8192")
+	s.accepted(s.llm(session(255)))
+	refused(t, s.llm(session(256)), http.StatusBadRequest, "session_key", "255")
+	s.accepted(s.llm(padded(18), "X-Padding: "+strings.Repeat("a", 31<<10)))
+	refused(t, s.sync(strings.Repeat("word ", 200_000)), http.StatusBadRequest, "context_window")
+	is.New(t).Equal(len(s.model.Requests()), 5)
+}
+
+func TestAHeaderOrABodyWithoutEndIsRefused(t *testing.T) {
+	s, _ := cappedSite(t)
+	const start = "POST /v1/webhooks/llm HTTP/1.1\r\nHost: localhost\r\n"
+	for status, parts := range map[int][2]string{
+		http.StatusRequestHeaderFieldsTooLarge: {start, "X-More: a\r\n"},
+		http.StatusRequestEntityTooLarge:       {start + "Transfer-Encoding: chunked\r\n\r\n", "1000\r\n" + strings.Repeat(" ", 0x1000) + "\r\n"},
+	} {
+		conn := s.trickle(parts[0])
+		go func() {
+			for err := error(nil); err == nil; {
+				_, err = io.WriteString(conn, parts[1])
+			}
+		}()
+		refused(t, replyOn(t, conn), status)
+	}
+	s.accepted(s.sync("job-1."))
+}
+
+func TestOneConnectionTooManyIsRefusedWhileTheOthersHoldAllThatTheyMay(t *testing.T) {
+	s, gateway := cappedSite(t)
+	unfinished := strings.Replace(s.head(1<<20), "\r\n", "\r\nX-Padding: "+strings.Repeat("a", 31<<10)+"\r\n", 1) + strings.Repeat(" ", 64<<10)
+	var open []io.Closer
+	for range 512 {
+		open = append(open, s.trickle(unfinished))
+	}
+	refused(t, replyOn(t, s.trickle("GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n")), http.StatusServiceUnavailable, "512 connections")
+
+	for _, conn := range open {
+		conn.Close()
+	}
+	eventually(t, "connections are served again", func() bool {
+		response, err := rig.Send(rig.NewRequest(t, http.MethodGet, s.URL+"/health", ""))
+		return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
+	})
+	s.accepted(s.sync("job-1."))
+	figure(t, "Peak memory with 512 connections that each hold 95 KiB", peakMemory(t, gateway))
+}
+
+func TestManyOfTheLargestCallsAtOnceFitInMemory(t *testing.T) {
+	s, gateway := cappedSite(t)
+	s.model.Script(ollamatest.Hang())
+	s.accepted(s.async("job-1."))
+	s.model.Await(1)
+	body := fmt.Sprintf(`{"input":%q,"callback_url":%q}`, strings.Repeat("a", 1<<20-100), s.receiver.URL)
+	var senders sync.WaitGroup
+	for range 32 {
+		senders.Go(func() {
+			if reply := s.llm(body); reply.Status != http.StatusAccepted && !reply.Says("try again shortly") {
+				t.Errorf("a large call got %d: %s", reply.Status, reply.Body)
+			}
+		})
+	}
+	senders.Wait()
+	is.New(t).True(s.count(`calls`) > 8)
+	figure(t, "Peak memory with 32 calls of 1 MiB at once", peakMemory(t, gateway))
+}
+
+func TestAFullQueueAndFullSyncSlotsRefuseOnlyNewCalls(t *testing.T) {
+	s, _ := cappedSite(t, "runs.queue_limit", "5", "runs.sync_slots", "1")
+	answer := make(chan struct{})
+	s.model.Script(ollamatest.Reply{Content: "did job-1.", Wait: answer})
+	s.leave("job-1.", 1)
+	refused(t, s.sync("job-2."), http.StatusServiceUnavailable, "runs.sync_slots")
+	keyed := func() rig.Message { return s.llm(`{"input":"job-3."}`, "Prefer: respond-async", "Idempotency-Key: k") }
+	first := s.accepted(keyed())
+	for range 3 {
+		s.accepted(s.async("job-4."))
+	}
+	refused(t, s.async("job-5."), http.StatusServiceUnavailable, "runs.queue_limit")
+	refused(t, s.form("c", "job-5."), http.StatusServiceUnavailable, "runs.queue_limit")
+	is.New(t).Equal(s.accepted(keyed()), first)
+
+	close(answer)
+	s.drain()
+	s.accepted(s.async("job-6."))
+	is.New(t).Equal(s.count(`calls`), 6)
+}

@@ -1,0 +1,249 @@
+//go:build linux
+
+package faults_test
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/matryer/is"
+
+	"picoclaw-lite/agent/ollama/ollamatest"
+	"picoclaw-lite/app/e2e/rig"
+	"picoclaw-lite/store"
+)
+
+func TestWhileOllamaIsDownAsyncCallsWaitAtNoCostAndSyncCallsAreTold(t *testing.T) {
+	t.Parallel()
+	is, s := is.New(t), newSite(t)
+	s.model.Stop()
+	gateway := s.Gateway()
+	ids := []string{s.accepted(s.async("job-0.")), s.accepted(s.form("c", "job-1.")), s.accepted(s.async("job-2."))}
+	refused(t, s.sync("job-9."), http.StatusServiceUnavailable, "cannot reach Ollama", "ollama serve")
+	for range 4 {
+		gateway.Log.Await("async calls wait")
+		is.Equal(gateway.Stop(), 0)
+		gateway = s.Gateway()
+	}
+
+	s.model.Start()
+	for i, id := range ids {
+		is.Equal(s.outcome(id).Output, fmt.Sprintf("did job-%d.", i))
+	}
+	is.Equal(len(s.model.Requests()), len(ids))
+}
+
+func TestARunOutlivesOllamaRestartingInTheMiddleOfAReply(t *testing.T) {
+	t.Parallel()
+	is, s := is.New(t), newSite(t)
+	s.model.Script(ollamatest.Reply{Content: "half of", Pause: make(chan struct{})})
+	gateway := s.Gateway()
+	id := s.accepted(s.async("job-1."))
+	s.model.Await(1)
+	s.model.Stop()
+	gateway.Log.Await("async calls wait")
+	s.model.Start()
+	is.Equal(s.outcome(id).Output, "did job-1.")
+}
+
+func TestAReplyThatIsCutOffIsNeverTakenForAnAnswer(t *testing.T) {
+	t.Parallel()
+	for name, broken := range map[string]ollamatest.Reply{
+		"a broken connection": {Content: "half of", Break: true},
+		"no last line":        {Content: "half of", NoDone: true},
+		"an error line":       {Content: "half of", Error: "the runner has ended"},
+		"a 500":               ollamatest.Failure(http.StatusInternalServerError, "the runner has ended"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			is, s := is.New(t), newSite(t)
+			s.Gateway()
+			s.model.Script(broken, broken)
+			is.Equal(s.outcome(s.accepted(s.async("job-1."))).Output, "did job-1.")
+			s.model.Script(broken, broken, broken)
+			refused(t, s.sync("job-2."), http.StatusBadGateway, "3 tries", "Ollama")
+			is.Equal(len(s.model.Requests()), 6)
+		})
+	}
+}
+
+func TestAnOllamaThatHangsFailsItsCallAndNotTheNext(t *testing.T) {
+	t.Parallel()
+	for name, silence := range map[string]ollamatest.Reply{"at once": ollamatest.Hang(), "halfway": {Content: "half of", Pause: make(chan struct{})}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			is, s := is.New(t), newSite(t, "runs.timeout", "2s")
+			s.Must("agents", "update", "main", "--tools", "none") // a short prompt is given little time to be read
+			s.model.Script(silence)
+			s.Gateway()
+			hung, next := s.accepted(s.async("job-1.")), s.accepted(s.async("job-2."))
+			is.Equal(s.outcome(hung).ErrorCode, store.TimedOut)
+			says(t, s.outcome(hung).Error, "runs.timeout")
+			is.Equal(s.outcome(next).Output, "did job-2.")
+		})
+	}
+}
+
+// raw is a receiver that writes its own bytes: start once, then more without end.
+func raw(start, more string, pause time.Duration) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		conn, _, _ := http.NewResponseController(w).Hijack()
+		defer conn.Close()
+		for _, err := io.WriteString(conn, start); err == nil; _, err = io.WriteString(conn, more) {
+			time.Sleep(pause)
+		}
+	}
+}
+
+func reset(w http.ResponseWriter, _ *http.Request) {
+	conn, _, _ := http.NewResponseController(w).Hijack()
+	conn.(*net.TCPConn).SetLinger(0)
+	conn.Close()
+}
+
+func TestAReceiverThatMisbehavesCostsOneAttempt(t *testing.T) {
+	t.Parallel()
+	const ok, slowly = "HTTP/1.1 200 OK\r\n", 20 * time.Millisecond
+	s := newSite(t, "delivery.timeout", "2s", "delivery.retry_schedule", "10ms")
+	limit(t, s.Gateway(), memoryCap)
+	cases := []struct {
+		name     string
+		answer   http.HandlerFunc
+		attempts int
+		id       string
+	}{
+		{name: "hangs", answer: rig.Hang, attempts: 2},
+		{name: "resets", answer: reset, attempts: 2},
+		{name: "trickles its header", answer: raw(ok+"X-Slow: ", "a", slowly), attempts: 2},
+		{name: "has a header without end", answer: raw(ok, strings.Repeat("X-More: a\r\n", 100), 0), attempts: 2},
+		{name: "continues without end", answer: raw("", "HTTP/1.1 100 Continue\r\n\r\n", 0), attempts: 2},
+		{name: "speaks no HTTP", answer: raw("", "hello\r\n", slowly), attempts: 2},
+		{name: "trickles its body", answer: raw(ok+"\r\n", "a", slowly), attempts: 1},
+		{name: "has a body without end", answer: raw(ok+"\r\n", strings.Repeat("a", 4096), 0), attempts: 1},
+	}
+	for i, c := range cases {
+		receiver := rig.NewReceiver(t)
+		receiver.Script(c.answer)
+		cases[i].id = s.accepted(s.asyncTo(receiver.URL, "job-1."))
+	}
+	s.drain()
+	for _, c := range cases {
+		got := s.query(`SELECT d.status, d.attempts FROM deliveries d JOIN calls c ON c.seq = d.call_seq WHERE c.id = ?`, c.id)
+		if want := fmt.Sprintf("[[done %d]]", c.attempts); fmt.Sprint(got) != want {
+			t.Errorf("the delivery to a receiver that %s is %v, not %s", c.name, got, want)
+		}
+	}
+	is.New(t).Equal(len(s.model.Requests()), len(cases))
+}
+
+func TestAReceiverThatNeverRecoversEndsVisiblyDead(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "delivery.retry_schedule", "10ms,10ms")
+	s.receiver.Always(reset)
+	s.Gateway()
+	id := s.accepted(s.async("job-1."))
+	s.drain()
+	says(t, s.Must("deliveries", "list", "--status", "dead", "--json"), id)
+	is.New(t).Equal(len(s.receiver.Await(0)), 3)
+}
+
+func TestReceiversThatHangDelayNoOther(t *testing.T) {
+	t.Parallel()
+	s, hanging := newSite(t, "delivery.timeout", "10m"), rig.NewReceiver(t)
+	hanging.Always(rig.Hang)
+	s.Gateway()
+	for range 20 {
+		s.accepted(s.asyncTo(hanging.URL, "job-1."))
+	}
+	hanging.Await(16)
+	s.accepted(s.async("job-2."))
+	says(t, s.receiver.Await(1)[0].Body, "did job-2.")
+}
+
+// trickle opens a connection to the gateway, sends the start of a request, and leaves it open.
+func (s *site) trickle(start string) net.Conn {
+	s.t.Helper()
+	conn, err := net.Dial("tcp", strings.TrimPrefix(s.URL, "http://"))
+	is.New(s.t).NoErr(err)
+	s.t.Cleanup(func() { conn.Close() })
+	conn.SetDeadline(time.Now().Add(patience))
+	io.WriteString(conn, start) // a refusal may overtake it
+	return conn
+}
+
+// head is the start of a call whose body has a length.
+func (s *site) head(length int) string {
+	return fmt.Sprintf("POST /v1/webhooks/llm HTTP/1.1\r\nHost: localhost\r\n%s\r\nContent-Length: %d\r\n\r\n", rig.Bearer(s.hook.Secret), length)
+}
+
+func replyOn(t *testing.T, conn net.Conn) rig.Message {
+	t.Helper()
+	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	is.New(t).NoErr(err)
+	body, _ := io.ReadAll(response.Body)
+	return rig.Message{Status: response.StatusCode, Body: string(body)}
+}
+
+func TestCallersThatTrickleOrLeaveHalfwayHoldNobodyUpAndStoreNothing(t *testing.T) {
+	t.Parallel()
+	is, s := is.New(t), newSite(t)
+	s.Gateway()
+	const body = `{"input":"job-1."}`
+	for range 20 {
+		s.trickle("POST /v1/webhooks/llm HT")
+		s.trickle(s.head(100) + body)
+		s.trickle(s.head(100) + body).Close() // whole JSON, but not the whole body
+	}
+	slow := s.trickle(s.head(len(body)) + body[:5])
+
+	says(t, s.sync("job-2.").Body, "did job-2.")
+	io.WriteString(slow, body[5:])
+	says(t, replyOn(t, slow).Body, "did job-1.")
+	is.Equal(s.count(`calls`), 2)
+}
+
+func TestCallersThatNeverFinishAreCutOff(t *testing.T) {
+	if t.Parallel(); soak() == 0 {
+		t.Skip("it takes 30 seconds, so only the long form runs it")
+	}
+	s := newSite(t)
+	s.Gateway()
+	inHeader, inBody := s.trickle("POST /v1/webhooks/llm HT"), s.trickle(s.head(100)+"{")
+	_, err := io.ReadAll(inHeader)
+	is.New(t).NoErr(err)
+	refused(t, replyOn(t, inBody), http.StatusBadRequest, "did not arrive whole")
+}
+
+// leave makes a sync call, and hangs up once the model has had a number of requests.
+func (s *site) leave(input string, requests int, headers ...string) {
+	ctx, hangUp := context.WithCancel(s.t.Context())
+	defer hangUp()
+	request := rig.NewRequest(s.t, http.MethodPost, s.URL+"/v1/webhooks/llm", `{"input":"`+input+`"}`, append(headers, rig.Bearer(s.hook.Secret))...)
+	go rig.Send(request.WithContext(ctx))
+	s.model.Await(requests)
+}
+
+func TestTheAnswerOfACallerThatLeftIsKeptForItsRetry(t *testing.T) {
+	t.Parallel()
+	is, s := is.New(t), newSite(t)
+	answer := make(chan struct{})
+	s.model.Script(ollamatest.Reply{Content: "did job-1.", Wait: answer})
+	s.Gateway()
+	s.leave("job-1.", 1, "Idempotency-Key: k")
+
+	queued := s.trickle(s.head(18) + `{"input":"job-2."}`)
+	eventually(t, "the second call is stored", func() bool { return s.count(`calls`) == 2 })
+	queued.Close()
+	eventually(t, "the call that had not begun is cancelled", func() bool { return s.count(`calls WHERE status = 'cancelled'`) == 1 })
+
+	close(answer)
+	says(t, s.llm(`{"input":"job-1."}`, "Idempotency-Key: k").Body, "did job-1.")
+	is.Equal(len(s.model.Requests()), 1)
+}

@@ -1,0 +1,98 @@
+//go:build linux
+
+package faults_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/matryer/is"
+
+	"picoclaw-lite/app/e2e/rig"
+)
+
+// footprint is what a gateway holds once a round of calls has been pruned.
+type footprint struct{ database, log, memory, goroutines, descriptors float64 }
+
+func (a footprint) max(b footprint) footprint {
+	return footprint{max(a.database, b.database), max(a.log, b.log), max(a.memory, b.memory), max(a.goroutines, b.goroutines), max(a.descriptors, b.descriptors)}
+}
+
+func (s *site) footprint() footprint {
+	is := is.New(s.t)
+	metrics := rig.Do(s.t, http.MethodGet, s.URL+"/metrics", "", rig.Bearer(adminToken)).Body
+	number := func(text string) (value float64) {
+		_, err := fmt.Sscan(text, &value)
+		is.NoErr(err)
+		return value
+	}
+	metric := func(name string) float64 {
+		_, rest, _ := strings.Cut(metrics, "\n"+name+" ")
+		return number(rest)
+	}
+	log, err := os.Stat(s.path("lite.db-wal"))
+	is.NoErr(err)
+	return footprint{
+		database: number(s.query(`SELECT page_count * page_size FROM pragma_page_count, pragma_page_size`)[0][0]), log: float64(log.Size()),
+		memory: metric("process_resident_memory_bytes"), goroutines: metric("go_goroutines"), descriptors: metric("process_open_fds"),
+	}
+}
+
+func TestUnderSteadyLoadNothingKeepsGrowing(t *testing.T) {
+	total, rounds := scaled(t, 600, 100_000), 4
+	if soak() > 0 {
+		rounds = 10
+	}
+	is, s := is.New(t), newSite(t, "retention.calls", "1s", "runs.workers", "2", "runs.queue_limit", "100")
+	s.model.KeepNoRequests()
+	var callbacks atomic.Int64
+	counter := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { callbacks.Add(1) }))
+	defer counter.Close()
+	s.receiver = &rig.Receiver{URL: counter.URL}
+	gateway := s.Gateway()
+
+	var halves [2]footprint
+	began, load := time.Now(), s.newLoad(0) // a key would keep its call for a day
+	for round := range rounds {
+		for _, j := range load.run(t.Context(), int64(total*(round+1)/rounds)) {
+			is.Equal(j.status/100, 2)
+		}
+		eventually(t, "every call is pruned", func() bool { return s.count(`calls`) == 0 })
+		halves[2*round/rounds] = halves[2*round/rounds].max(s.footprint())
+	}
+
+	early, late := halves[0], halves[1]
+	figure(t, "Calls under steady load", total)
+	figure(t, "Time for these calls", time.Since(began).Round(time.Second))
+	figure(t, "Database, first and second half", megabytes(early.database)+", "+megabytes(late.database))
+	figure(t, "Its WAL", megabytes(early.log)+", "+megabytes(late.log))
+	figure(t, "Resident memory", megabytes(early.memory)+", "+megabytes(late.memory))
+	figure(t, "Goroutines", fmt.Sprint(early.goroutines, ", ", late.goroutines))
+	figure(t, "Open files", fmt.Sprint(early.descriptors, ", ", late.descriptors))
+	is.Equal(strings.Count(gateway.Log.String(), "call done"), total)
+	is.True(callbacks.Load() > 0)
+	// What piles up with each call would double. The margins are for the busiest second, and for idle connections.
+	is.True(late.database < 1.5*early.database+500e3)
+	is.True(late.log <= 8<<20)
+	is.True(late.memory < early.memory+4e6)
+	is.True(late.goroutines < early.goroutines+40)
+	is.True(late.descriptors < early.descriptors+20)
+
+	for _, table := range []string{"requests", "steps", "deliveries", "attempts"} {
+		is.Equal(s.count(table), 0)
+	}
+	s.checkDatabase()
+	eventually(t, "the workspaces of the conversations are pruned", func() bool {
+		left, _ := filepath.Glob(s.path("workspaces/.conversations/*"))
+		return len(left) == 0
+	})
+	is.Equal(gateway.Stop(), 0)
+	figure(t, "The gateway's processor time for each call", ((gateway.ProcessState.UserTime() + gateway.ProcessState.SystemTime()) / time.Duration(total)).Round(10*time.Microsecond))
+}
