@@ -46,6 +46,9 @@ func (w WebhookSettings) Render(body string) (string, error) {
 	}
 	var input boundedText
 	if err := parsed.Execute(&input, &trigger{Body: body}); err != nil {
+		if own := errors.Unwrap(errors.Unwrap(err)); own != nil {
+			err = own // our own words, without the template engine's around them
+		}
 		return "", Errorf(Invalid, "the body does not fit the webhook's template (%v): send that field, or change the template with `webhooks update --template`", err)
 	}
 	return input.String(), nil
@@ -88,7 +91,8 @@ func harden(node parse.Node, atTop bool) error {
 	case *parse.ActionNode:
 		if len(node.Pipe.Decl) == 0 {
 			call := parse.NewIdentifier(printer).SetPos(node.Pos)
-			node.Pipe.Cmds = append(node.Pipe.Cmds, &parse.CommandNode{NodeType: parse.NodeCommand, Pos: node.Pos, Args: []parse.Node{call}})
+			source := &parse.StringNode{NodeType: parse.NodeString, Pos: node.Pos, Text: node.String()}
+			node.Pipe.Cmds = append(node.Pipe.Cmds, &parse.CommandNode{NodeType: parse.NodeCommand, Pos: node.Pos, Args: []parse.Node{call, source}})
 		}
 		return harden(node.Pipe, atTop)
 	case *parse.PipeNode:
@@ -121,10 +125,10 @@ func hardenAll[N parse.Node](nodes []N, atTop bool) error {
 }
 
 // printable shows objects and arrays as JSON, and refuses what text/template would print as "<no value>".
-func printable(value any) (string, error) {
+func printable(source string, value any) (string, error) {
 	switch value := value.(type) {
 	case nil:
-		return "", errors.New("the value is missing or null")
+		return "", errors.New(source + " is missing or null")
 	case string:
 		return value, nil
 	}

@@ -28,7 +28,7 @@ func TestAMissingFieldIsAnErrorAndNeverNoValue(t *testing.T) {
 	for _, c := range []struct{ template, body, words string }{
 		{`{{.JSON.title}}`, `{}`, "title"},
 		{`{{.JSON.title}}`, `plain text`, "not JSON"},
-		{`{{.JSON.title}}`, `{"title":null}`, "null"},
+		{`{{.JSON.title}}`, `{"title":null}`, "({{.JSON.title}} is missing or null)"},
 		{`{{index .JSON "title"}}`, `{}`, "missing"},
 		{`{{range .JSON}}{{.a.b}}{{end}}`, `[{"a":{}}]`, `"b"`},
 		{`{{range .JSON}}{{$.Body}}{{end}}`, "[" + strings.Repeat("1,", 1000) + "1]", "1 MiB"},

@@ -4,13 +4,11 @@ package web
 import (
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net"
 	"net/http"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/julienschmidt/httprouter"
@@ -20,7 +18,6 @@ import (
 
 const (
 	maxHeaderBytes = 32 << 10
-	maxConnections = 512
 	headerTimeout  = 10 * time.Second
 	readTimeout    = 30 * time.Second
 	idleTimeout    = time.Minute
@@ -64,13 +61,15 @@ func WrongMethod(w http.ResponseWriter, r *http.Request, allowed string) error {
 
 // NewServer returns a server that lets only local callers reach handler, within the limits.
 func NewServer(handler http.Handler, log *slog.Logger) *http.Server {
+	limit := &connectionLimit{}
 	return &http.Server{
-		Handler:           onlyLocal(log, limitLargeBodies(trimSlash(handler))),
+		Handler:           limit.turnAway(log, onlyLocal(log, limitLargeBodies(trimSlash(handler)))),
 		MaxHeaderBytes:    maxHeaderBytes,
 		ReadHeaderTimeout: headerTimeout,
 		ReadTimeout:       readTimeout,
 		IdleTimeout:       idleTimeout,
-		ConnState:         limitConnections(),
+		ConnContext:       limit.opened,
+		ConnState:         limit.changed,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelError),
 	}
 }
@@ -83,23 +82,6 @@ func trimSlash(next http.Handler) http.Handler {
 		}
 		next.ServeHTTP(w, r)
 	})
-}
-
-// limitConnections turns away a connection that is one too many, instead of leaving it to wait.
-func limitConnections() func(net.Conn, http.ConnState) {
-	var open atomic.Int64
-	return func(conn net.Conn, state http.ConnState) {
-		if state == http.StateClosed || state == http.StateHijacked {
-			open.Add(-1)
-		}
-		if state != http.StateNew || open.Add(1) <= maxConnections {
-			return
-		}
-		body := fmt.Sprintf(`{"error":{"code":%q,"message":"%d connections are open: close some, then try again"}}`, store.Unavailable, maxConnections)
-		_, _ = io.WriteString(conn, "HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\nContent-Type: application/json\r\n"+
-			"Content-Length: "+strconv.Itoa(len(body))+"\r\n\r\n"+body)
-		conn.Close()
-	}
 }
 
 // Listen binds a loopback host, and the other family's loopback too where the machine has it,
