@@ -56,7 +56,8 @@ func (p *program) onboard(c *cli.Context) error {
 	if err := p.firstAnswer(c, s); err != nil {
 		return err
 	}
-	p.note("\nReady. Next:\n  picoclaw-lite webhooks create --name notes\n  picoclaw-lite gateway")
+	_, stopped := s.checkGateway(c.Context)
+	p.note("\nReady. Next:\n  picoclaw-lite webhooks create --name notes%s", when(stopped != nil, "\n  picoclaw-lite gateway"))
 	return nil
 }
 

@@ -40,7 +40,7 @@ func (p installation) findHome(flag string, getenv func(string) string, uid int)
 		return "", err
 	}
 	if uid != 0 && uid != owner.uid {
-		return "", fmt.Errorf("picoclaw-lite runs here as a system service, with its home in %s. "+
+		return "", fmt.Errorf("the gateway is a system service here, with its home in %s. "+
 			"Put sudo before the command, or add --home ~/.picoclaw-lite for a separate home of your own", p.home)
 	}
 	return p.home, nil
