@@ -34,15 +34,15 @@ func TestTheAgentPrintsItsAnswerAloneAndItsWorkOnStandardError(t *testing.T) {
 	result := f.home.Run("agent", "-m", "Summarize", "--workspace", "s1/c1")
 	f.Equal(result.Code, 0)
 	f.Equal(result.Stdout, "They rose\n")
-	f.holds(result.Stderr, `· read_file {"path":"report.txt"} → Sales rose.`, "» Nearly there.", "max_tokens")
+	f.Holds(result.Stderr, `· read_file {"path":"report.txt"} → Sales rose.`, "» Nearly there.", "max_tokens")
 }
 
 func TestTheAgentsSessionsHavePicoClawsKeys(t *testing.T) {
 	f := newFixture(t, usual)
-	f.holds(f.home.Run("agent", "-d", "-m", "my code is 41").Stderr, "session=agent:main:cli:default", "model=small", "iteration=1")
-	f.holds(f.agent("-m", "Which?").Prompt(), "my code is 41")
-	f.lacks(f.agent("-m", "my word is plum", "-s", "s1:c1").Prompt(), "is 41")
-	f.holds(f.agent("--message", "Which?", "--session", "agent:main:cli:s1:c1").Prompt(), "my word is plum")
+	f.Holds(f.home.Run("agent", "-d", "-m", "my code is 41").Stderr, "session=agent:main:cli:default", "model=small", "iteration=1")
+	f.Holds(f.agent("-m", "Which?").Prompt(), "my code is 41")
+	f.Lacks(f.agent("-m", "my word is plum", "-s", "s1:c1").Prompt(), "is 41")
+	f.Holds(f.agent("--message", "Which?", "--session", "agent:main:cli:s1:c1").Prompt(), "my word is plum")
 }
 
 func TestTheAgentsFlagsBeatTheStackWhichBeatsTheEnvironment(t *testing.T) {
@@ -60,14 +60,14 @@ func TestTheAgentsToolsAndSkillsCanBeNarrowed(t *testing.T) {
 	f.home.Write("skills/translate/SKILL.md", skill("translate", "Put into French"))
 	all := f.agent("-m", "Hi")
 	f.Equal(all.ToolNames(), []string{"read_file", "write_file", "edit_file", "append_file", "list_dir", "web_fetch", "skills", "message", "subagent"})
-	f.holds(all.Prefix(), "Sum up", "French")
+	f.Holds(all.Prefix(), "Sum up", "French")
 
 	some := f.agent("-m", "Hi", "--tools", "list_dir, skills", "--skills", "summarize")
 	f.Equal(some.ToolNames(), []string{"list_dir", "skills"})
-	f.holds(some.Prefix(), "Sum up")
-	f.lacks(some.Prefix(), "French")
+	f.Holds(some.Prefix(), "Sum up")
+	f.Lacks(some.Prefix(), "French")
 	f.Equal(len(f.agent("-m", "Hi", "--tools", "none").Tools), 0)
-	f.holds(f.home.Run("agent", "-m", "Hi", "--tools", "exec").Stderr, "exec is off")
+	f.Holds(f.home.Run("agent", "-m", "Hi", "--tools", "exec").Stderr, "exec is off")
 	f.Equal(len(f.lastRequest().Tools), 0)
 }
 
@@ -75,9 +75,9 @@ func TestAConfigDirsInstructionsDoNotOutliveItsFlag(t *testing.T) {
 	f := newFixture(t, usual)
 	f.write("s1/config/AGENTS.md", "Sell shoes.")
 	f.write("s2/config/SOUL.md", "Be kind.")
-	f.holds(f.agent("-m", "Hi", "--config-dir", "s1/config").Prefix(), "Sell shoes.")
-	f.lacks(f.agent("-m", "Hi", "--config-dir", "s2/config").Prefix(), "Sell shoes.")
-	f.lacks(f.agent("-m", "Hi").Prefix(), "Sell shoes.", "Be kind.")
+	f.Holds(f.agent("-m", "Hi", "--config-dir", "s1/config").Prefix(), "Sell shoes.")
+	f.Lacks(f.agent("-m", "Hi", "--config-dir", "s2/config").Prefix(), "Sell shoes.")
+	f.Lacks(f.agent("-m", "Hi").Prefix(), "Sell shoes.", "Be kind.")
 }
 
 func TestTheAgentsFoldersObeyTheWebhooksRules(t *testing.T) {
@@ -86,7 +86,7 @@ func TestTheAgentsFoldersObeyTheWebhooksRules(t *testing.T) {
 		for path, reason := range map[string]string{f.path("s1"): "absolute", "foo/..": "traversal", ".": "root itself"} {
 			result := f.home.Run("agent", "-m", "Hi", flag, path)
 			f.Equal(result.Code, 1)
-			f.holds(result.Stderr, reason)
+			f.Holds(result.Stderr, reason)
 		}
 	}
 	f.Equal(len(f.ollama.Requests()), 0)
@@ -95,9 +95,9 @@ func TestTheAgentsFoldersObeyTheWebhooksRules(t *testing.T) {
 func TestWithoutARootTheAgentsFoldersAreOrdinaryPaths(t *testing.T) {
 	f := newFixture(t, "")
 	f.Equal(f.home.Shell(`mkdir notes; echo "Be kind." > notes/SOUL.md; picoclaw-lite agent -m Hi --workspace notes`).Code, 0)
-	f.holds(f.lastRequest().Prefix(), "Be kind.")
-	f.holds(f.agent("-m", "Hi", "--workspace", filepath.Join(filepath.Dir(f.home.Dir), "notes")).Prefix(), "Be kind.")
-	f.holds(f.home.Shell(`picoclaw-lite agent -m Hi --workspace notes/../notes`).Stderr, `".."`)
+	f.Holds(f.lastRequest().Prefix(), "Be kind.")
+	f.Holds(f.agent("-m", "Hi", "--workspace", filepath.Join(filepath.Dir(f.home.Dir), "notes")).Prefix(), "Be kind.")
+	f.Holds(f.home.Shell(`picoclaw-lite agent -m Hi --workspace notes/../notes`).Stderr, `".."`)
 }
 
 func TestWrongUsageOfTheAgentExitsWith2AndMakesNothing(t *testing.T) {
@@ -118,7 +118,7 @@ func TestAFailedAgentPrintsNoAnswerAndNamesTheCure(t *testing.T) {
 	down := f.home.Run("agent", "-m", "Hi")
 	f.Equal([]int{broken.Code, down.Code}, []int{1, 1})
 	f.Equal(broken.Stdout+down.Stdout, "")
-	f.holds(down.Stderr, "ollama serve")
+	f.Holds(down.Stderr, "ollama serve")
 }
 
 func TestWithoutATerminalEachLineIsAMessage(t *testing.T) {
@@ -129,6 +129,6 @@ func TestWithoutATerminalEachLineIsAMessage(t *testing.T) {
 	for _, input := range []string{"één\n\n  two", "\ufefféén\r\ntwo\r\nexit\r\nthree\r\n", notepad} {
 		f.Equal(f.pipeToAgent(input), rig.Result{Stdout: "één\ntwo\n"})
 	}
-	f.holds(f.pipeToAgent("caf\xe9\n").Stderr, "standard input", "UTF-8")
-	f.holds(f.pipeToAgent(strings.Repeat("x", 1<<20+1)).Stderr, "over 1048576 bytes")
+	f.Holds(f.pipeToAgent("caf\xe9\n").Stderr, "standard input", "UTF-8")
+	f.Holds(f.pipeToAgent(strings.Repeat("x", 1<<20+1)).Stderr, "over 1048576 bytes")
 }

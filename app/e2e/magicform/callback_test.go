@@ -58,7 +58,7 @@ func TestAFailedFinalIsTheSpecsFieldForField(t *testing.T) {
 	task := f.submit(nil).TaskID
 	message := f.next()
 	final := rig.As[callback](message)
-	f.holds(final.Error, "ollama pull small")
+	f.Holds(final.Error, "ollama pull small")
 	f.sameJSON(message.Body, fmt.Sprintf(`{"stackId":"s1","conversationId":"c1","taskId":%q,"type":"final","status":"error","response":"","error":%q,
 		"runtime":"picoclaw","durationMs":%d,"tokenUsage":null,"toolCalls":0,"progress":null,"escalation":null}`, task, final.Error, final.DurationMS))
 }
@@ -125,7 +125,7 @@ func TestFinalsAndEscalationsAreRetriedButProgressIsNot(t *testing.T) {
 		return second
 	}
 	f.Equal(rig.As[callback](f.next()).Type, "progress")
-	f.holds(retried("escalation").Body, `"escalation":{"reason":"Stuck"}`)
+	f.Holds(retried("escalation").Body, `"escalation":{"reason":"Stuck"}`)
 	close(release)
 	retried("final")
 	f.Equal(len(f.ollama.Requests()), 2)
@@ -149,10 +149,13 @@ func TestProgressIsInOrderAndNeverFollowsTheFinal(t *testing.T) {
 	f.True(last != "")
 }
 
-func TestARunWithoutProgressEndsInAnError(t *testing.T) {
+func TestARunWithoutProgressEndsInAnErrorButTimeInTheQueueIsFree(t *testing.T) {
 	f := newFixture(t, usual+"[runs]\ntimeout = \"200ms\"").start()
 	f.ollama.Script(ollamatest.Reply{Content: "It began", Pause: make(chan struct{})})
-	f.fails(nil, "runs.timeout")
+	f.submit(nil)
+	f.submit(nil)
+	f.Holds(f.final().Error, "runs.timeout")
+	f.Equal(f.final().Response, ollamatest.Hello)
 }
 
 func TestWaitingForOllamaCostsNothing(t *testing.T) {
@@ -172,7 +175,7 @@ func TestACancelledCallEndsInAnError(t *testing.T) {
 	f.home.Must("calls", "cancel", task)
 	final := f.final()
 	f.Equal(final.TaskID+" "+final.Status, task+" error")
-	f.holds(final.Error, "cancelled")
+	f.Holds(final.Error, "cancelled")
 }
 
 func TestTwentyAcceptedCallsSurviveKill9(t *testing.T) {

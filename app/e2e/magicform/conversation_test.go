@@ -21,10 +21,10 @@ func TestOneConversationIDInTwoStacksGetsTwoAnswers(t *testing.T) {
 	close(release)
 	a, b := f.final(), rig.As[callback](other.Await(1)[0])
 	f.Equal(a.StackID+b.StackID, "AB")
-	f.holds(a.Response, "apples")
-	f.lacks(a.Response, "bananas")
-	f.holds(b.Response, "bananas")
-	f.lacks(b.Response, "apples")
+	f.Holds(a.Response, "apples")
+	f.Lacks(a.Response, "bananas")
+	f.Holds(b.Response, "bananas")
+	f.Lacks(b.Response, "apples")
 }
 
 func TestTwoQuickMessagesRunInOrderAndEachGoesToItsOwnURL(t *testing.T) {
@@ -38,27 +38,27 @@ func TestTwoQuickMessagesRunInOrderAndEachGoesToItsOwnURL(t *testing.T) {
 		final := f.next()
 		f.Equal(final.Path+" "+rig.As[callback](final).Response, want)
 	}
-	f.holds(f.lastRequest().Prompt(), "user: first\nassistant: One.\nuser: second")
+	f.Holds(f.lastRequest().Prompt(), "user: first\nassistant: One.\nuser: second")
 }
 
 func TestHistoryLivesInTheWorkspacesSessionsFolder(t *testing.T) {
 	f := started(t)
 	f.ask(fields{"message": "my code is 41"})
 	f.gateway.Stop()
-	f.holds(f.start().ask(nil).Prompt(), "my code is 41")
+	f.Holds(f.start().ask(nil).Prompt(), "my code is 41")
 
-	f.lacks(f.ask(fields{"workspace": "s1/elsewhere"}).Prompt(), "41")
-	f.lacks(f.ask(fields{"conversationId": "c2"}).Prompt(), "is 41")
-	f.lacks(f.ask(fields{"stackId": "s2"}).Prompt(), "is 41")
+	f.Lacks(f.ask(fields{"workspace": "s1/elsewhere"}).Prompt(), "41")
+	f.Lacks(f.ask(fields{"conversationId": "c2"}).Prompt(), "is 41")
+	f.Lacks(f.ask(fields{"stackId": "s2"}).Prompt(), "is 41")
 	f.NoErr(os.RemoveAll(f.path("s1/c1/sessions")))
-	f.lacks(f.ask(nil).Prompt(), "is 41")
+	f.Lacks(f.ask(nil).Prompt(), "is 41")
 }
 
 func TestTheAgentCommandCanContinueAConversationByItsSessionKey(t *testing.T) {
 	f := started(t)
 	f.ask(fields{"message": "my code is 41"})
 	f.home.Must("agent", "-m", "Which code?", "-s", "agent:main:magicform:s1:c1", "--workspace", "s1/c1")
-	f.holds(f.lastRequest().Prompt(), "my code is 41")
+	f.Holds(f.lastRequest().Prompt(), "my code is 41")
 }
 
 func TestWithoutAWorkspaceEachConversationHasAFolderOfItsOwn(t *testing.T) {
@@ -69,9 +69,9 @@ func TestWithoutAWorkspaceEachConversationHasAFolderOfItsOwn(t *testing.T) {
 		return f.ask(fields{"stackId": stack, "conversationId": conversation, "workspace": nil, "configDir": "s1/config"}).Last().Content
 	}
 	in("s1", "config", "write_file", `{"path":"mine.txt","content":"private"}`)
-	f.holds(in("s1", "config", "read_file", `{"path":"mine.txt"}`), "private")
+	f.Holds(in("s1", "config", "read_file", `{"path":"mine.txt"}`), "private")
 	for _, ids := range [][2]string{{"s1", "c2"}, {"s2", "config"}, {"s1", "CONFIG"}, {"..", ".."}} {
-		f.holds(in(ids[0], ids[1], "read_file", `{"path":"mine.txt"}`), "Error: ")
+		f.Holds(in(ids[0], ids[1], "read_file", `{"path":"mine.txt"}`), "Error: ")
 	}
 	written, err := filepath.Glob(f.path(".conversations/*/mine.txt"))
 	f.NoErr(err)
@@ -83,12 +83,12 @@ func TestMemoryIsKeptInTheWorkspaceAndRecalledThereAlone(t *testing.T) {
 	f := started(t)
 	f.ollama.Script(ollamatest.ToolCall("append_file", `{"path":"memory/MEMORY.md","content":"The cat is Tom."}`))
 	f.ask(nil)
-	f.holds(f.read("s1/c1/memory/MEMORY.md"), "The cat is Tom.")
+	f.Holds(f.read("s1/c1/memory/MEMORY.md"), "The cat is Tom.")
 	f.NoErr(os.RemoveAll(f.path("s1/c1/sessions")))
 	recalled := f.ask(nil)
-	f.holds(recalled.Prompt(), "The cat is Tom.")
-	f.lacks(recalled.Prefix(), "Tom")
-	f.lacks(f.ask(fields{"conversationId": "c2", "workspace": "s1/c2"}).Prompt(), "The cat is Tom.")
+	f.Holds(recalled.Prompt(), "The cat is Tom.")
+	f.Lacks(recalled.Prefix(), "Tom")
+	f.Lacks(f.ask(fields{"conversationId": "c2", "workspace": "s1/c2"}).Prompt(), "The cat is Tom.")
 }
 
 func TestAConversationThatPicoClawBeganCarriesOn(t *testing.T) {
@@ -113,8 +113,8 @@ func TestAConversationThatPicoClawBeganCarriesOn(t *testing.T) {
 			}
 			const begun = "user: my code is 41\nassistant: read_file{\"path\":\"a\"}\ntool: forty-one\nassistant: Noted."
 			first, second := f.ask(nil).Prompt(), f.ask(nil).Prompt()
-			f.holds(first, begun)
-			f.lacks(first, "long ago")
+			f.Holds(first, begun)
+			f.Lacks(first, "long ago")
 			f.True(strings.HasPrefix(second, first))
 			for suffix, content := range files {
 				f.Equal(f.read(stem+suffix), content)

@@ -6,10 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
-
-	"github.com/matryer/is"
 
 	"picoclaw-lite/agent/ollama/ollamatest"
 	"picoclaw-lite/app/e2e/rig"
@@ -25,7 +22,7 @@ const (
 )
 
 type fixture struct {
-	*is.I
+	rig.Checks
 	t       *testing.T
 	ollama  *ollamatest.Stub
 	home    *rig.Home
@@ -36,7 +33,7 @@ type fixture struct {
 
 func newFixture(t *testing.T, config string) *fixture {
 	t.Parallel()
-	f := &fixture{I: is.New(t), t: t, ollama: ollamatest.NewStub(t), backend: rig.NewReceiver(t)}
+	f := &fixture{Checks: rig.NewChecks(t), t: t, ollama: ollamatest.NewStub(t), backend: rig.NewReceiver(t)}
 	f.home = rig.NewHome(t, f.ollama.URL)
 	f.home.Write("config.toml", config)
 	return f
@@ -91,7 +88,7 @@ type receipt struct{ TaskID, CallID, Note string }
 func (f *fixture) submit(changes fields) receipt {
 	f.t.Helper()
 	reply := f.post(changes)
-	f.answers(reply, http.StatusOK)
+	f.Answers(reply, http.StatusOK)
 	return rig.As[receipt](reply)
 }
 
@@ -138,37 +135,12 @@ func (f *fixture) fails(changes fields, causes ...string) {
 	final := f.final()
 	f.Equal(final.Status, "error")
 	f.Equal(final.Response, "")
-	f.holds(final.Error, causes...)
+	f.Holds(final.Error, causes...)
 }
 
 func (f *fixture) lastRequest() ollamatest.Request {
 	requests := f.ollama.Await(1)
 	return requests[len(requests)-1]
-}
-
-func (f *fixture) answers(reply rig.Message, status int, texts ...string) {
-	f.t.Helper()
-	if reply.Status != status || !reply.Says(texts...) {
-		f.t.Fatalf("got %d %q, not %d with %q", reply.Status, reply.Body, status, texts)
-	}
-}
-
-func (f *fixture) holds(text string, parts ...string) {
-	f.t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			f.t.Fatalf("%q is not in %q", part, text)
-		}
-	}
-}
-
-func (f *fixture) lacks(text string, parts ...string) {
-	f.t.Helper()
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			f.t.Fatalf("%q is in %q", part, text)
-		}
-	}
 }
 
 // sameJSON tells null from absent, and minds neither order nor spaces.

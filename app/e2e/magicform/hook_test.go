@@ -14,14 +14,14 @@ import (
 func TestTheHealthCheckNeedsNoToken(t *testing.T) {
 	f := started(t)
 	reply := rig.Do(t, http.MethodGet, f.home.URL+"/health/magicform", "")
-	f.answers(reply, 200)
+	f.Answers(reply, 200)
 	f.sameJSON(reply.Body, `{"status":"ok","channel":"magicform"}`)
 }
 
 func TestTheAnswerComesBeforeTheWork(t *testing.T) {
 	f := started(t)
 	f.ollama.Script(ollamatest.Hang())
-	f.holds(f.submit(nil).TaskID, "claw_task_c1_")
+	f.Holds(f.submit(nil).TaskID, "claw_task_c1_")
 	f.ollama.Await(1)
 	f.Equal(len(f.backend.Await(0)), 0)
 }
@@ -31,7 +31,7 @@ func TestRefusalsArePlainTextInPicoClawsWordsAndOrder(t *testing.T) {
 	hook, tooLarge := f.home.URL+"/hooks/magicform", strings.Repeat(" ", 1<<20+1)
 	refused := func(reply rig.Message, status int, text string) {
 		t.Helper()
-		f.answers(reply, status)
+		f.Answers(reply, status)
 		f.Equal(reply.Body, text+"\n")
 		f.Equal(reply.Header.Get("Content-Type"), "text/plain; charset=utf-8")
 	}
@@ -43,22 +43,22 @@ func TestRefusalsArePlainTextInPicoClawsWordsAndOrder(t *testing.T) {
 		refused(rig.Do(t, "POST", hook, "{", header), 401, "Unauthorized")
 	}
 	for _, body := range []string{"", "{", "[]", `{"message":7}`, `{"allowedTools":"read_file"}`, "{\"message\":\"\xe9\"}"} {
-		f.answers(f.postText(body), 400, "Invalid JSON: ")
+		f.Answers(f.postText(body), 400, "Invalid JSON: ")
 	}
 	for _, field := range []string{"stackId", "conversationId", "message"} {
 		for _, value := range []any{nil, "", " "} {
 			refused(f.post(fields{field: value, "workspace": ".."}), 400, "Missing required fields: stackId, conversationId, message")
 		}
 	}
-	f.answers(f.post(fields{"conversationId": strings.Repeat("c", 256)}), 400, "255 characters")
+	f.Answers(f.post(fields{"conversationId": strings.Repeat("c", 256)}), 400, "255 characters")
 	f.Equal(len(f.ollama.Requests()), 0)
-	f.lacks(f.gateway.Log.String(), token)
+	f.Lacks(f.gateway.Log.String(), token)
 }
 
 func TestABodyOfExactlyOneMegabyteIsTaken(t *testing.T) {
 	f := started(t)
 	body := f.body(nil)
-	f.answers(f.postText(body+strings.Repeat(" ", 1<<20-len(body))), 200)
+	f.Answers(f.postText(body+strings.Repeat(" ", 1<<20-len(body))), 200)
 	f.Equal(f.final().Response, ollamatest.Hello)
 }
 
@@ -66,7 +66,7 @@ func TestBodiesWorkAsSendersReallyWriteThem(t *testing.T) {
 	f := started(t)
 	body := f.body(fields{"message": "a+b=c&d", "stackId": 7, "conversationId": 9007199254740993, "unknown": true})
 	reply := rig.Do(t, "POST", f.home.URL+"/hooks/magicform/", "\ufeff"+body+"\r\n", "authorization: bearer "+token, "Content-Type: application/x-www-form-urlencoded")
-	f.answers(reply, 200)
+	f.Answers(reply, 200)
 	final := f.final()
 	f.Equal(final.StackID+" "+final.ConversationID, "7 9007199254740993")
 	f.Equal(f.lastRequest().Last().Content, "a+b=c&d")
@@ -80,8 +80,8 @@ func TestPathsMustBeFoldersUnderTheRoot(t *testing.T) {
 		f.path("s1/c1"): "absolute", `C:\data`: "absolute", "../escape": "traversal", "a/../../etc": "traversal", "foo/..": "traversal",
 		"": "empty", ".": "root itself", "./": "root itself", "link/c1": "escapes", "a-file": "not a directory",
 	} {
-		f.answers(f.post(fields{"workspace": path}), 400, "Invalid workspace: ", reason)
-		f.answers(f.post(fields{"configDir": path}), 400, "Invalid configDir: ", reason)
+		f.Answers(f.post(fields{"workspace": path}), 400, "Invalid workspace: ", reason)
+		f.Answers(f.post(fields{"configDir": path}), 400, "Invalid configDir: ", reason)
 	}
 	f.Equal(len(f.ollama.Requests()), 0)
 }
@@ -97,7 +97,7 @@ func TestPathsAreCheckedAgainWhenTheCallRuns(t *testing.T) {
 	close(release)
 
 	f.Equal(f.final().Status, "success")
-	f.holds(f.final().Error, "invalid workspace", "escapes")
+	f.Holds(f.final().Error, "invalid workspace", "escapes")
 	left, err := os.ReadDir(outside)
 	f.NoErr(err)
 	f.Equal(len(left), 0)
@@ -108,8 +108,8 @@ func TestAllowFromTakesStringsAndNumbers(t *testing.T) {
 	for _, user := range []any{"user1", 12345, "12345"} {
 		f.ask(fields{"userId": user})
 	}
-	f.answers(f.post(fields{"userId": "user2"}), 403, `"user2"`, "allow_from")
-	f.answers(f.post(nil), 403, `"anonymous"`)
+	f.Answers(f.post(fields{"userId": "user2"}), 403, `"user2"`, "allow_from")
+	f.Answers(f.post(nil), 403, `"anonymous"`)
 	f.Equal(len(f.ollama.Requests()), 3)
 }
 
@@ -125,27 +125,27 @@ func TestCallbacksFallBackToTheBackendURL(t *testing.T) {
 func TestWithNoCallbackAddressTheResultIsKeptForCallsShow(t *testing.T) {
 	f := started(t)
 	accepted := f.submit(fields{"callbackUrl": nil})
-	f.holds(accepted.Note, "picoclaw-lite calls show "+accepted.CallID)
+	f.Holds(accepted.Note, "picoclaw-lite calls show "+accepted.CallID)
 	f.gateway.Log.Await("call done")
-	f.holds(f.home.Must("calls", "show", accepted.CallID), ollamatest.Hello)
-	f.holds(f.home.Must("calls", "show", accepted.TaskID), ollamatest.Hello)
+	f.Holds(f.home.Must("calls", "show", accepted.CallID), ollamatest.Hello)
+	f.Holds(f.home.Must("calls", "show", accepted.TaskID), ollamatest.Hello)
 }
 
 func TestACallbackURLMeetsTheOutboundGuard(t *testing.T) {
 	f := started(t)
-	f.answers(f.post(fields{"callbackUrl": f.ollama.URL + "/done"}), 400, "Invalid callbackUrl: ", "Ollama's own")
-	f.answers(f.post(fields{"callbackUrl": f.home.URL + "/hooks/magicform"}), 400, "Invalid callbackUrl: ", "gateway's")
-	f.answers(f.post(fields{"callbackUrl": "done"}), 400, "Invalid callbackUrl: ", "http://")
+	f.Answers(f.post(fields{"callbackUrl": f.ollama.URL + "/done"}), 400, "Invalid callbackUrl: ", "Ollama's own")
+	f.Answers(f.post(fields{"callbackUrl": f.home.URL + "/hooks/magicform"}), 400, "Invalid callbackUrl: ", "gateway's")
+	f.Answers(f.post(fields{"callbackUrl": "done"}), 400, "Invalid callbackUrl: ", "http://")
 
 	f.gateway.Stop()
 	f.home.Set("delivery.allow_loopback", "false")
-	f.answers(f.start().post(nil), 400, "Invalid callbackUrl: ", "delivery.allow_hosts")
+	f.Answers(f.start().post(nil), 400, "Invalid callbackUrl: ", "delivery.allow_hosts")
 }
 
 func TestTheHookIsForThisMachineOnly(t *testing.T) {
 	f := started(t)
 	for _, header := range []string{"Host: magicform.example", "X-Forwarded-For: 203.0.113.9", "Origin: https://magicform.example"} {
-		f.answers(rig.Do(t, "POST", f.home.URL+"/hooks/magicform", f.body(nil), rig.Bearer(token), header), 403, "localhost_only")
+		f.Answers(rig.Do(t, "POST", f.home.URL+"/hooks/magicform", f.body(nil), rig.Bearer(token), header), 403, "localhost_only")
 	}
 }
 
@@ -153,5 +153,5 @@ func TestAFullQueueSaysSo(t *testing.T) {
 	f := newFixture(t, usual+"[runs]\nqueue_limit = 1").start()
 	f.ollama.Script(ollamatest.Hang())
 	f.submit(nil)
-	f.answers(f.post(nil), 503, "runs.queue_limit")
+	f.Answers(f.post(nil), 503, "runs.queue_limit")
 }

@@ -43,7 +43,7 @@ func TestTheWebhookAgentsPromptIsShortAndStaysCached(t *testing.T) {
 	secret := f.home.Webhook("plain").Secret
 	f.promptsStayCached(1700, func(conversation, message string) {
 		body := fmt.Sprintf(`{"input":%q,"session_key":%q,"user_id":%[2]q}`, message, conversation)
-		f.answers(rig.Do(t, "POST", f.home.URL+"/v1/webhooks/llm", body, rig.Bearer(secret)), 200)
+		f.Answers(rig.Do(t, "POST", f.home.URL+"/v1/webhooks/llm", body, rig.Bearer(secret)), 200)
 		f.Equal(len(f.lastRequest().Tools), 5)
 	})
 }
@@ -54,6 +54,6 @@ func TestAStacksBootstrapFilesAndSkillsAreTheSameInEachConversation(t *testing.T
 	f.write("s1/config/skills/summarize/SKILL.md", skill("summarize", "Sum up a text"))
 	f.promptsStayCached(3000, func(conversation, message string) {
 		request := f.ask(fields{"conversationId": conversation, "workspace": "s1/" + conversation, "configDir": "s1/config", "message": message})
-		f.holds(request.Prefix(), "Sell shoes.", "Sum up a text")
+		f.Holds(request.Prefix(), "Sell shoes.", "Sum up a text")
 	})
 }

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/matryer/is"
-
 	"picoclaw-lite/agent/ollama/ollamatest"
 	"picoclaw-lite/agent/ollama/tinymodel"
 	"picoclaw-lite/app/e2e/rig"
@@ -20,7 +18,7 @@ func TestTheSpecsExamplesOnRealOllama(t *testing.T) {
 	server := ollamatest.StartReal(t)
 	server.Create(t, "small", tinymodel.Script{Tool: `{"name":"read_file","arguments":{"path":"report.txt"}}`, After: "Sales rose."})
 	server.Create(t, "searcher", tinymodel.Script{Tool: `{"name":"web_search","arguments":{"query":"news"}}`, After: "It rained."})
-	f := &fixture{I: is.New(t), t: t, home: rig.NewHome(t, server.URL), backend: rig.NewReceiver(t)}
+	f := &fixture{Checks: rig.NewChecks(t), t: t, home: rig.NewHome(t, server.URL), backend: rig.NewReceiver(t)}
 	f.home.Write("config.toml", usual)
 	f.write("s1/config/config.json", `{"model_list":[{"model_name":"main","model":"ollama/small"}],"agents":{"defaults":{"model_name":"main"}}}`)
 	f.write("s1/config/AGENTS.md", "Be brief.")
@@ -31,21 +29,21 @@ func TestTheSpecsExamplesOnRealOllama(t *testing.T) {
 		"stackId": "s1", "conversationId": "c1", "userId": "user-123", "message": "Summarize the latest sales report",
 		"workspace": "s1/c1", "configDir": "s1/config", "callbackUrl": "` + f.backend.URL + `/claw-agent/callback",
 		"allowedTools": ["read_file", "web_fetch"], "allowedSkills": ["summarize"]}`)
-	f.answers(accepted, 200)
+	f.Answers(accepted, 200)
 	f.Equal(rig.As[callback](f.next()).Response, "Running tools: read_file")
 	final := f.final()
 	f.Equal(final.Status+": "+final.Response+final.Error, "success: Sales rose.")
 	f.Equal(final.ToolCalls, 1)
 	f.True(final.TokenUsage.PromptTokens > 1000) // this model reads a byte as a token
-	f.holds(f.home.Must("calls", "show", final.TaskID), "Up by 4%.")
+	f.Holds(f.home.Must("calls", "show", final.TaskID), "Up by 4%.")
 	f.gateway.Stop()
 
 	oneShot := f.home.Shell(`picoclaw-lite agent -m "Summarize the report" -s s1:c1 --workspace s1/c1 --config-dir s1/config`)
-	f.holds(oneShot.Stderr, "Up by 4%.")
+	f.Holds(oneShot.Stderr, "Up by 4%.")
 	f.Equal(oneShot.Stdout, "Sales rose.\n")
 
 	debug := f.home.Shell(`picoclaw-lite agent -d -m "Hello" -s test`)
-	f.holds(debug.Stderr, "session=agent:main:cli:test", "model=small", "iteration=2")
+	f.Holds(debug.Stderr, "session=agent:main:cli:test", "model=small", "iteration=2")
 
 	engine := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Write([]byte(`{"results":[{"title":"Rain again","url":"https://news.example/rain"}]}`))
@@ -53,7 +51,7 @@ func TestTheSpecsExamplesOnRealOllama(t *testing.T) {
 	defer engine.Close()
 	f.home.Set("tools.web.searxng_url", engine.URL).Set("agents.defaults.model_name", "searcher")
 	search := f.home.Shell(`picoclaw-lite agent -m "Search the web for recent news" --tools web,web_fetch`)
-	f.holds(search.Stderr, "Rain again")
+	f.Holds(search.Stderr, "Rain again")
 	f.Equal(search.Stdout, "It rained.\n")
 }
 
@@ -62,12 +60,12 @@ func TestTheManualsFirstCallWorksInANewHome(t *testing.T) {
 	f := newFixture(t, "")
 	f.NoErr(os.RemoveAll(f.home.Dir))
 	page := rig.Manual(t, "magicform.md", "A first call", "http://127.0.0.1:18790", f.home.URL, "http://127.0.0.1:9000", f.backend.URL, "~/.picoclaw-lite", f.home.Dir)
-	f.answers(f.start().post(nil), 401) // the first run has chosen a token
+	f.Answers(f.start().post(nil), 401) // the first run has chosen a token
 
 	result := f.home.Shell(page.Block("sh", 1))
-	f.holds(result.Stdout, "claw_task_c1_")
+	f.Holds(result.Stdout, "claw_task_c1_")
 	f.Equal(f.final().Response, ollamatest.Hello)
-	f.holds(f.lastRequest().Prefix(), "Answer in one sentence.")
+	f.Holds(f.lastRequest().Prefix(), "Answer in one sentence.")
 
 	commands := rig.Manual(t, "magicform.md", "The agent command").Block("sh", 0)
 	f.Equal(f.home.Shell(commands).Stdout, strings.Repeat(ollamatest.Hello+"\n", 3))

@@ -20,10 +20,10 @@ func TestEverySettingHasAVariableThatBeatsTheFile(t *testing.T) {
 	post := func(path, secret, user string) rig.Message {
 		return rig.Do(t, "POST", f.home.URL+path, f.body(fields{"userId": user, "callbackUrl": nil}), rig.Bearer(secret))
 	}
-	f.answers(post("/hooks/magicform", "from-outside", "sender2"), 404)
-	f.answers(post("/in/form", "from-the-file", "sender2"), 401)
-	f.answers(post("/in/form", "from-outside", "sender3"), 403)
-	f.answers(post("/in/form", "from-outside", "sender2"), 200)
+	f.Answers(post("/hooks/magicform", "from-outside", "sender2"), 404)
+	f.Answers(post("/in/form", "from-the-file", "sender2"), 401)
+	f.Answers(post("/in/form", "from-outside", "sender3"), 403)
+	f.Answers(post("/in/form", "from-outside", "sender2"), 200)
 
 	final := f.next()
 	f.Equal(final.Path, "/claw-agent/callback")
@@ -53,7 +53,7 @@ func TestSettingsThatStopTheStart(t *testing.T) {
 			f.home.Set("channels.magicform.token", "") // an empty variable opens nothing
 			gateway := rig.Start(t, f.home.Command("gateway"))
 			f.Equal(gateway.Exit(), 1)
-			f.holds(gateway.Log.String(), c.cause)
+			f.Holds(gateway.Log.String(), c.cause)
 		})
 	}
 }
@@ -61,20 +61,20 @@ func TestSettingsThatStopTheStart(t *testing.T) {
 func TestAnEmptyTokenInTheFileLetsEveryoneIn(t *testing.T) {
 	f := newFixture(t, strings.Replace(usual, token, "", 1)).start()
 	f.gateway.Log.Await("token is empty")
-	f.answers(rig.Do(t, "POST", f.home.URL+"/hooks/magicform", f.body(nil)), 200)
+	f.Answers(rig.Do(t, "POST", f.home.URL+"/hooks/magicform", f.body(nil)), 200)
 	f.Equal(f.next().Header.Values("Authorization"), nil)
 }
 
 func TestADisabledChannelHasNoRoutes(t *testing.T) {
 	f := newFixture(t, agents).start()
-	f.answers(f.post(nil), 404)
-	f.answers(rig.Do(t, "GET", f.home.URL+"/health/magicform", ""), 404)
+	f.Answers(f.post(nil), 404)
+	f.Answers(rig.Do(t, "GET", f.home.URL+"/health/magicform", ""), 404)
 }
 
 func TestTheDebugLogShowsStepsButNoSecrets(t *testing.T) {
 	f := newFixture(t, usual).start("-d")
 	f.ask(fields{"callbackUrl": f.backend.URL + "/secret-path?secret-query"})
 	f.gateway.Log.Await("callback delivered")
-	f.holds(f.gateway.Log.String(), "task=claw_task_c1_")
-	f.lacks(f.gateway.Log.String(), token, "secret-path", "secret-query")
+	f.Holds(f.gateway.Log.String(), "task=claw_task_c1_")
+	f.Lacks(f.gateway.Log.String(), token, "secret-path", "secret-query")
 }

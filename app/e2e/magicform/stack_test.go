@@ -23,7 +23,7 @@ func TestBootstrapFilesAreCopiedAndBecomeSystemText(t *testing.T) {
 		f.write("s1/config/"+name, "Text of "+name)
 	}
 	request := f.configured(`{}`)
-	f.holds(f.ask(request).Prefix(), "Text of AGENTS.md\n\nText of IDENTITY.md\n\nText of SOUL.md\n\nText of USER.md")
+	f.Holds(f.ask(request).Prefix(), "Text of AGENTS.md\n\nText of IDENTITY.md\n\nText of SOUL.md\n\nText of USER.md")
 	for _, name := range names {
 		f.Equal(f.read("s1/c1/"+name), "Text of "+name)
 	}
@@ -32,7 +32,7 @@ func TestBootstrapFilesAreCopiedAndBecomeSystemText(t *testing.T) {
 	before, err := os.Stat(f.path("s1/c1/AGENTS.md"))
 	f.NoErr(err)
 	f.write("s1/config/SOUL.md", "\ufeffBe kind.\r\n")
-	f.holds(f.ask(request).Prefix(), "IDENTITY.md\n\nBe kind.\n\nText")
+	f.Holds(f.ask(request).Prefix(), "IDENTITY.md\n\nBe kind.\n\nText")
 	after, err := os.Stat(f.path("s1/c1/AGENTS.md"))
 	f.NoErr(err)
 	f.True(os.SameFile(before, after)) // only a file that differs is written
@@ -123,7 +123,7 @@ func TestAToolOutsideAllowedToolsIsRefusedWhenCalled(t *testing.T) {
 	final := rig.As[callback](f.next()) // and no progress before it
 	f.Equal(final.Type, "final")
 	f.Equal(final.ToolCalls, 0)
-	f.holds(f.lastRequest().Last().Content, `"write_file" is not available`)
+	f.Holds(f.lastRequest().Last().Content, `"write_file" is not available`)
 	f.True(!f.exists("s1/c1/new.txt"))
 }
 
@@ -139,10 +139,10 @@ func TestAllowedSkillsFiltersTheSkills(t *testing.T) {
 	f.write("s1/c1/skills/summarize/SKILL.md", skill("summarize", "Sum up a text"))
 	f.write("s1/c1/skills/translate/SKILL.md", skill("translate", "Put into French"))
 	for _, all := range []any{nil, []string{}} {
-		f.holds(f.ask(fields{"allowedSkills": all}).Prefix(), "Sum up a text", "Put into French")
+		f.Holds(f.ask(fields{"allowedSkills": all}).Prefix(), "Sum up a text", "Put into French")
 	}
 	f.ollama.Script(ollamatest.ToolCall("skills", `{"name":"translate"}`), ollamatest.ToolCall("skills", `{"name":"summarize"}`))
 	filtered := f.ask(fields{"allowedSkills": []string{"summarize"}})
-	f.holds(filtered.Prompt(), "Sum up a text", "The body of summarize.")
-	f.lacks(filtered.Prompt(), "French", "The body of translate.")
+	f.Holds(filtered.Prompt(), "Sum up a text", "The body of summarize.")
+	f.Lacks(filtered.Prompt(), "French", "The body of translate.")
 }

@@ -64,7 +64,7 @@ func TestThePromptLoopHasLineEditingAndHistory(t *testing.T) {
 	term.shows("> hello wörld\n[hello wörld]\n>")
 	term.press("Up", "C-w", "again", "Enter")
 	term.shows("[hello again]\n>")
-	term.holds(term.lastRequest().Prompt(), "assistant: [hello wörld]")
+	term.Holds(term.lastRequest().Prompt(), "assistant: [hello wörld]")
 	term.press("C-d")
 	term.shows("\nleft with 0")
 }
@@ -79,7 +79,7 @@ func TestThePromptLoopStreamsAndOutlivesCtrlCAndFailures(t *testing.T) {
 	term.press("Again", "Enter")
 	term.ollama.Await(2)
 	term.shows("\n>")
-	term.holds(term.tmux("capture-pane", "-pJ"), "out of memory")
+	term.Holds(term.tmux("capture-pane", "-pJ"), "out of memory")
 	term.press("Hi", "Enter")
 	term.shows(ollamatest.Hello + "\n>")
 	term.press("exit", "Enter")

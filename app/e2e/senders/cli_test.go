@@ -30,13 +30,13 @@ func (f *fixture) listen(flags ...string) (*rig.Process, string) {
 }
 
 func (f *fixture) callBack(webhook store.IssuedWebhook, input, url string) {
-	f.answers(f.post(f.home.URL+"/v1/webhooks/llm", fmt.Sprintf(`{"input":%q,"callback_url":%q}`, input, url), rig.Bearer(webhook.Secret)), 202)
+	f.Answers(f.post(f.home.URL+"/v1/webhooks/llm", fmt.Sprintf(`{"input":%q,"callback_url":%q}`, input, url), rig.Bearer(webhook.Secret)), 202)
 }
 
 func TestTheCommandLineRecipe(t *testing.T) {
 	f := started(t)
 	recipe := f.page("recipes.md", "The command line").With("--port 9000", "--port 0")
-	f.holds(f.shell(recipe.Block("sh", 0)), "what is filling up?\n\nFilesystem")
+	f.Holds(f.shell(recipe.Block("sh", 0)), "what is filling up?\n\nFilesystem")
 	listener := rig.Start(t, f.home.Command(strings.Fields(recipe.Block("sh", 1))[1:]...))
 	listener.Log.Await("Listening")
 	f.Equal(listener.Signal(os.Interrupt), 0)
@@ -64,12 +64,12 @@ func TestSendHasSessionsModelsAndJSONButNoTimeLimit(t *testing.T) {
 	f.ollama.Script(ollamatest.ToolCall("list_dir", `{"path":"."}`), ollamatest.Text("Noted."))
 	first := f.home.Run("send", "shell", "my code is 41", "-s", "talk")
 	f.Equal(first.Stdout, "Noted.\n")
-	f.holds(first.Stderr, "· list_dir")
+	f.Holds(first.Stderr, "· list_dir")
 
 	second := rig.JSON[goclaw.Outcome](f.home, "send", "shell", "Which?", "-s", "talk", "--model", "other")
 	f.Equal(second.Output, "Which?")
 	f.Equal(f.lastRequest().Model, "other")
-	f.holds(f.lastRequest().Prompt(), "my code is 41")
+	f.Holds(f.lastRequest().Prompt(), "my code is 41")
 }
 
 func TestSendSaysWhyItFailed(t *testing.T) {
@@ -82,7 +82,7 @@ func TestSendSaysWhyItFailed(t *testing.T) {
 	fails := func(script string, code int, cause string) {
 		t.Helper()
 		result := f.home.Shell(script)
-		f.holds(result.Stderr, cause)
+		f.Holds(result.Stderr, cause)
 		f.Equal(result.Code, code)
 		f.Equal(result.Stdout, "")
 	}
@@ -93,7 +93,7 @@ func TestSendSaysWhyItFailed(t *testing.T) {
 	fails(`picoclaw-lite send shell < large.txt`, 1, "over 1048576 bytes")
 	fails(`printf 'caf\351' | picoclaw-lite send shell`, 1, "UTF-8")
 	fails(`picoclaw-lite send shell Hi`, 1, "ollama pull")
-	f.holds(f.home.Run("send", "shell", "Hi", "--json").Stdout, `"status": "failed"`)
+	f.Holds(f.home.Run("send", "shell", "Hi", "--json").Stdout, `"status": "failed"`)
 	f.ollama.Stop()
 	fails(`picoclaw-lite send shell Hi`, 1, "ollama serve")
 	f.gateway.Stop()
@@ -113,7 +113,7 @@ func TestCtrlCCancelsASendAndALostGatewayFailsIt(t *testing.T) {
 	f.ollama.Await(2)
 	f.gateway.Kill()
 	f.Equal(cutOff.Exit(), 1)
-	f.holds(cutOff.Log.String(), "gateway")
+	f.Holds(cutOff.Log.String(), "gateway")
 }
 
 func TestListenPrintsGenuineCallbacksAndRefusesTheRest(t *testing.T) {
@@ -122,8 +122,8 @@ func TestListenPrintsGenuineCallbacksAndRefusesTheRest(t *testing.T) {
 	listener, url := f.listen()
 	f.callBack(webhook, "<héllo>", url)
 	listener.Log.Await("Verified the signature of notes.")
-	f.holds(listener.Log.String(), `"output":"<héllo>"`)
-	f.answers(f.post(f.home.URL+"/hooks/magicform", `{"stackId":"s","conversationId":"c","message":"Hi","callbackUrl":"`+url+`"}`, rig.Bearer("form-token")), 200)
+	f.Holds(listener.Log.String(), `"output":"<héllo>"`)
+	f.Answers(f.post(f.home.URL+"/hooks/magicform", `{"stackId":"s","conversationId":"c","message":"Hi","callbackUrl":"`+url+`"}`, rig.Bearer("form-token")), 200)
 	listener.Log.Await("Verified MagicForm's token.")
 
 	forged := fmt.Sprintf(`{"call_id":%q,"output":"forged"}`, f.find(listener.Log.String(), `"call_id":"([^"]+)"`))
@@ -132,11 +132,11 @@ func TestListenPrintsGenuineCallbacksAndRefusesTheRest(t *testing.T) {
 		f.signed(f.home.Webhook("other").HMACSigningKey, time.Now(), forged): "signature is wrong",
 		f.signed(webhook.HMACSigningKey, time.Now().Add(-time.Hour), forged): "skew",
 	} {
-		f.answers(f.post(url, forged, header), 401, cause)
+		f.Answers(f.post(url, forged, header), 401, cause)
 	}
-	f.answers(rig.Do(t, "GET", url, ""), 405)
+	f.Answers(rig.Do(t, "GET", url, ""), 405)
 	f.Equal(listener.Stop(), 0)
-	f.True(!strings.Contains(listener.Log.String(), "forged"))
+	f.Lacks(listener.Log.String(), "forged")
 }
 
 func TestListenWithACountSucceedsOnlyOnceItHasHeardThatMany(t *testing.T) {
@@ -146,15 +146,25 @@ func TestListenWithACountSucceedsOnlyOnceItHasHeardThatMany(t *testing.T) {
 	f.callBack(notes, "one", url)
 	f.callBack(notes, "two", url)
 	f.Equal(listener.Exit(), 0)
-	f.holds(listener.Log.String(), `"output":"one"`, `"output":"two"`)
+	f.Holds(listener.Log.String(), `"output":"one"`, `"output":"two"`)
 
 	listener, url = f.listen("--webhook", "notes", "--count", "1")
 	f.callBack(other, "three", url)
 	f.Equal(listener.Exit(), 1)
-	f.holds(listener.Log.String(), "signature is wrong")
+	f.Holds(listener.Log.String(), "signature is wrong")
 
 	listener, _ = f.listen("--count", "1")
 	f.Equal(listener.Stop(), 1)
 	f.Equal(f.home.Run("listen", "--count", "0").Code, 2)
-	f.holds(f.home.Run("listen", "--port", f.find(f.receiver.URL, `:(\d+)`)).Stderr, "choose another port")
+	f.Holds(f.home.Run("listen", "--port", f.find(f.receiver.URL, `:(\d+)`)).Stderr, "choose another port")
+}
+
+func TestACallbackThatListenCannotPrintGoesToTheNextListener(t *testing.T) {
+	f := started(t, "delivery.retry_schedule", strings.Repeat("100ms,", 300)+"100ms")
+	port := fmt.Sprint(rig.FreePort(t))
+	f.callBack(f.home.Webhook("notes"), "kept", "http://127.0.0.1:"+port)
+	unwritable := f.home.Shell("picoclaw-lite listen --port " + port + " 1</dev/null")
+	f.Equal(unwritable.Code, 1)
+	f.Holds(unwritable.Stderr, "cannot print")
+	f.Holds(f.home.Must("listen", "--port", port, "--count", "1"), `"output":"kept"`)
 }

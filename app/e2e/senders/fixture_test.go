@@ -6,10 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"strings"
 	"testing"
-
-	"github.com/matryer/is"
 
 	"picoclaw-lite/agent/ollama/ollamatest"
 	"picoclaw-lite/app/e2e/rig"
@@ -20,7 +17,7 @@ import (
 func TestMain(m *testing.M) { rig.Main(m) }
 
 type fixture struct {
-	*is.I
+	rig.Checks
 	t        *testing.T
 	ollama   *ollamatest.Stub
 	home     *rig.Home
@@ -31,7 +28,7 @@ type fixture struct {
 // started runs a gateway with pairs of a setting and its value. Its model repeats the message.
 func started(t *testing.T, settings ...string) *fixture {
 	t.Parallel()
-	f := &fixture{I: is.New(t), t: t, ollama: ollamatest.NewStub(t), receiver: rig.NewReceiver(t)}
+	f := &fixture{Checks: rig.NewChecks(t), t: t, ollama: ollamatest.NewStub(t), receiver: rig.NewReceiver(t)}
 	f.ollama.Answer(ollamatest.Echo)
 	f.home = rig.NewHome(t, f.ollama.URL)
 	for i := 0; i < len(settings); i += 2 {
@@ -56,7 +53,7 @@ func (f *fixture) trigger(webhook store.IssuedWebhook, body string, headers ...s
 // outcome decodes a reply that must have this status.
 func (f *fixture) outcome(reply rig.Message, status int) goclaw.Outcome {
 	f.t.Helper()
-	f.answers(reply, status)
+	f.Answers(reply, status)
 	return rig.As[goclaw.Outcome](reply)
 }
 
@@ -69,22 +66,6 @@ func (f *fixture) called(n int) goclaw.Outcome {
 func (f *fixture) lastRequest() ollamatest.Request {
 	requests := f.ollama.Await(1)
 	return requests[len(requests)-1]
-}
-
-func (f *fixture) answers(reply rig.Message, status int, texts ...string) {
-	f.t.Helper()
-	if reply.Status != status || !reply.Says(texts...) {
-		f.t.Fatalf("got %d %q, not %d with %q", reply.Status, reply.Body, status, texts)
-	}
-}
-
-func (f *fixture) holds(text string, parts ...string) {
-	f.t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			f.t.Fatalf("%q is not in %q", part, text)
-		}
-	}
 }
 
 // shell runs a script that has to succeed.

@@ -3,7 +3,6 @@ package senders_test
 import (
 	"io"
 	"net/http"
-	"strings"
 	"testing"
 
 	"picoclaw-lite/agent/ollama/ollamatest"
@@ -67,12 +66,12 @@ func TestTheOfficialClientListsModelsAndGetsPlainAndStreamedAnswers(t *testing.T
 		process.stdout.write(plain._request_id);`, "--tools", "none", "--instructions", "Be kind.")
 
 	requests := f.ollama.Requests()
-	f.holds(requests[0].Prefix(), "Be kind.\n\nBe dry.")
-	f.holds(requests[0].Prompt(), "user: One\nassistant: Two\nuser: Three\nFour")
+	f.Holds(requests[0].Prefix(), "Be kind.\n\nBe dry.")
+	f.Holds(requests[0].Prompt(), "user: One\nassistant: Two\nuser: Three\nFour")
 	f.Equal([]any{requests[0].Options["temperature"], requests[0].Option("num_predict"), requests[0].Options["stop"]}, []any{0.0, 50, []any{"END"}})
-	f.True(!strings.Contains(requests[1].Prompt(), "Three")) // no history is kept
-	f.holds(string(requests[3].Format), `"integer"`)
-	f.holds(f.home.Must("calls", "show", callID), "Héllo")
+	f.Lacks(requests[1].Prompt(), "Three") // no history is kept
+	f.Holds(string(requests[3].Format), `"integer"`)
+	f.Holds(f.home.Must("calls", "show", callID), "Héllo")
 }
 
 func TestTheOfficialClientRaisesTheRightErrorsAndRepeatsNoWork(t *testing.T) {
@@ -115,7 +114,7 @@ func TestWordsBeforeAToolCallStayInAStreamAsAParagraph(t *testing.T) {
 	close(release)
 	events, err := io.ReadAll(response.Body)
 	f.NoErr(err)
-	f.holds(string(events), `{"role":"assistant","content":"Let me look."}`, `{"content":"\n\nIt is empty."}`, "data: [DONE]\n\n")
+	f.Holds(string(events), `{"role":"assistant","content":"Let me look."}`, `{"content":"\n\nIt is empty."}`, "data: [DONE]\n\n")
 }
 
 func TestWhatChatCannotHonourGetsA400ThatNamesIt(t *testing.T) {
@@ -130,19 +129,19 @@ func TestWhatChatCannotHonourGetsA400ThatNamesIt(t *testing.T) {
 		`"messages":[{"role":"assistant","tool_calls":[{"id":"a"}]}]`:   "messages[0].tool_calls",
 		`"messages":[{"role":"system","content":"Hi"}]`:                 "messages",
 	} {
-		f.answers(chat(fields), 400, `"param":"`+param+`"`)
+		f.Answers(chat(fields), 400, `"param":"`+param+`"`)
 	}
-	f.answers(chat(`"messages":[{"role":"tool","content":"4"}]`), 400, "messages[0].role")
-	f.answers(chat(`"stream":"yes"`), 400, "stream must be true or false")
+	f.Answers(chat(`"messages":[{"role":"tool","content":"4"}]`), 400, "messages[0].role")
+	f.Answers(chat(`"stream":"yes"`), 400, "stream must be true or false")
 	f.Equal(len(f.ollama.Requests()), 0)
-	f.answers(chat(`"n":1,"top_p":1.00,"frequency_penalty":0.0,"tools":[ ],"tool_choice":"auto","seed":null,"store":false,"stop":null,"metadata":{"a":"b"}`), 200)
+	f.Answers(chat(`"n":1,"top_p":1.00,"frequency_penalty":0.0,"tools":[ ],"tool_choice":"auto","seed":null,"store":false,"stop":null,"metadata":{"a":"b"}`), 200)
 }
 
 func TestChatsModelIsTheAgentOrOneOfOllamas(t *testing.T) {
 	f := started(t, "agents.defaults.model_name", "small", "models", `{ "gpt-4o" = "mapped" }`)
 	chat := f.chat()
 	for name, local := range map[string]string{"main": "small", "Chat": "small", "llama3.2": "llama3.2", "gpt-4o": "mapped"} {
-		f.answers(chat(`"model":"`+name+`"`), 200, `"model":"`+name+`"`)
+		f.Answers(chat(`"model":"`+name+`"`), 200, `"model":"`+name+`"`)
 		f.Equal(f.lastRequest().Model, local)
 	}
 }
@@ -150,13 +149,24 @@ func TestChatsModelIsTheAgentOrOneOfOllamas(t *testing.T) {
 func TestChatKeepsToTheWebhooksSchemaAndSaysWhenARetryMayHelp(t *testing.T) {
 	f := started(t)
 	chat := f.chat("--output-schema", f.save("schema.json", `{"type":"array"}`), "--rate-limit-per-min", "3")
-	f.answers(chat(`"response_format":{"type":"json_object"}`), 400, "webhook's own output schema")
+	f.Answers(chat(`"response_format":{"type":"json_object"}`), 400, "webhook's own output schema")
 	f.ollama.Script(ollamatest.Text("[1]"))
-	f.answers(chat(`"stream":true`), 200, `"content":"[1]"`)
+	f.Answers(chat(`"stream":true`), 200, `"content":"[1]"`)
 	f.ollama.Stop()
 	for _, status := range []int{503, 429} {
 		reply := chat(`"stream":true`)
-		f.answers(reply, status)
+		f.Answers(reply, status)
 		f.Equal(reply.Header.Get("X-Should-Retry"), "true")
 	}
+}
+
+func TestChatsUserChoosesTheMemory(t *testing.T) {
+	f := started(t)
+	chat := f.chat()
+	f.ollama.Script(ollamatest.ToolCall("append_file", `{"path":"memory/MEMORY.md","content":"The cat is Tom."}`))
+	chat(`"user":"one"`)
+	chat(`"user":"one"`)
+	f.Holds(f.lastRequest().Prompt(), "The cat is Tom.")
+	chat(`"user":"two"`)
+	f.Lacks(f.lastRequest().Prompt(), "Tom")
 }

@@ -35,12 +35,12 @@ func TestTheHomeAssistantRecipe(t *testing.T) {
 	f.NoErr(yaml.Unmarshal([]byte(f.recipe("Home Assistant").Block("yaml", 0)), &config))
 	command := config.Commands["ask_picoclaw"]
 	body := strings.ReplaceAll(command.Payload, "{{ question }}", `Is 31 °C "warm"?`)
-	f.answers(rig.Do(t, strings.ToUpper(command.Method), command.URL, body, basic(command.Username, command.Password), "Content-Type: "+command.ContentType), 202)
+	f.Answers(rig.Do(t, strings.ToUpper(command.Method), command.URL, body, basic(command.Username, command.Password), "Content-Type: "+command.ContentType), 202)
 
 	callback := f.receiver.Await(1)[0]
 	f.Equal(callback.Path, "/api/webhook/"+config.Automations[0].Triggers[0].ID)
-	f.holds(callback.Header.Get("Content-Type"), "json") // or trigger.json stays empty
-	f.holds(callback.Body, `"output":"Is 31 °C \"warm\"?"`, `"error":""`)
+	f.Holds(callback.Header.Get("Content-Type"), "json") // or trigger.json stays empty
+	f.Holds(callback.Body, `"output":"Is 31 °C \"warm\"?"`, `"error":""`)
 }
 
 func TestTheNodeREDRecipe(t *testing.T) {
@@ -57,7 +57,7 @@ func TestTheNodeREDRecipe(t *testing.T) {
 	}
 	for _, payload := range []string{inject.Payload, `{"temperature":31}`} {
 		reply := rig.Do(t, request.Method, request.URL, payload, headers...)
-		f.answers(reply, 200)
+		f.Answers(reply, 200)
 		f.Equal(reply.Body, payload)
 	}
 }
@@ -71,7 +71,7 @@ func TestTheGrafanaRecipe(t *testing.T) {
 	}
 	f.NoErr(yaml.Unmarshal([]byte(f.recipe("Grafana").Block("yaml", 0)), &config))
 	settings := config.Points[0].Receivers[0].Settings
-	f.answers(rig.Do(t, settings["httpMethod"], settings["url"], `{
+	f.Answers(rig.Do(t, settings["httpMethod"], settings["url"], `{
 		"receiver": "picoclaw", "status": "firing", "orgId": 1, "version": "1", "groupKey": "{}:{}", "truncatedAlerts": 0, "state": "alerting",
 		"alerts": [{"status": "firing", "labels": {"alertname": "Hot"}, "annotations": {}, "startsAt": "2026-01-02T03:04:05Z", "values": {"B": 81.5}}],
 		"groupLabels": {}, "commonLabels": {"alertname": "Hot"}, "commonAnnotations": {}, "externalURL": "http://localhost:3000/",
@@ -91,7 +91,7 @@ func TestARealAlertmanagerFiresThroughToACallback(t *testing.T) {
 	alertmanager.Log.Await("Listening on")
 
 	f.shell(recipe.Block("sh", 1))
-	f.holds(f.called(1).Output, "Explain these alerts", `firing: {"alertname":"DiskFull","instance":"pi"} {"summary":"The disk is 97% full"}`)
+	f.Holds(f.called(1).Output, "Explain these alerts", `firing: {"alertname":"DiskFull","instance":"pi"} {"summary":"The disk is 97% full"}`)
 }
 
 func TestTheGiteaRecipeWithEitherContentType(t *testing.T) {
@@ -108,11 +108,11 @@ func TestTheGiteaRecipeWithEitherContentType(t *testing.T) {
 	commit := func(message string) string {
 		return push(`[{"id": "1a2b", "message": "` + message + `", "author": {"name": "Pi", "email": "pi@example.com", "username": "pi"}}]`)
 	}
-	f.answers(f.post(address, commit("Water less"), asJSON, hubSignature(secret, commit("Water less"))), 202)
+	f.Answers(f.post(address, commit("Water less"), asJSON, hubSignature(secret, commit("Water less"))), 202)
 	f.Equal(strings.TrimSpace(f.called(1).Output), intro+"\nPi: Water less")
-	f.answers(f.post(address, asForm(commit("C++ & 5%")), "Content-Type: application/x-www-form-urlencoded", hubSignature(secret, commit("C++ & 5%"))), 202)
+	f.Answers(f.post(address, asForm(commit("C++ & 5%")), "Content-Type: application/x-www-form-urlencoded", hubSignature(secret, commit("C++ & 5%"))), 202)
 	f.Equal(strings.TrimSpace(f.called(2).Output), intro+"\nPi: C++ & 5%")
-	f.answers(f.post(address, push("null"), asJSON, hubSignature(secret, push("null"))), 202) // a push of no commits
+	f.Answers(f.post(address, push("null"), asJSON, hubSignature(secret, push("null"))), 202) // a push of no commits
 	f.Equal(strings.TrimSpace(f.called(3).Output), intro)
 }
 
@@ -122,10 +122,10 @@ func TestTheUptimeKumaRecipe(t *testing.T) {
 	var headers struct{ Authorization string }
 	f.NoErr(json.Unmarshal([]byte(f.cell(recipe, "Additional Headers")), &headers))
 	notify := func(body string) {
-		f.answers(f.post(f.cell(recipe, "Post URL"), body, asJSON, "Accept: application/json, text/plain, */*", "Authorization: "+headers.Authorization), 202)
+		f.Answers(f.post(f.cell(recipe, "Post URL"), body, asJSON, "Accept: application/json, text/plain, */*", "Authorization: "+headers.Authorization), 202)
 	}
 	notify(`{"heartbeat":{"monitorID":1,"status":0,"msg":"timeout"},"monitor":{"id":1,"name":"NAS","type":"ping"},"msg":"[NAS] [🔴 Down] timeout"}`)
-	f.holds(f.called(1).Output, ": [NAS] [🔴 Down] timeout (a ping monitor)")
+	f.Holds(f.called(1).Output, ": [NAS] [🔴 Down] timeout (a ping monitor)")
 	notify(`{"heartbeat":null,"monitor":null,"msg":"picoclaw Testing"}`) // its Test button
 	f.True(strings.HasSuffix(f.called(2).Output, ": picoclaw Testing"))
 }
@@ -142,7 +142,7 @@ func TestTheCronRecipe(t *testing.T) {
 	command := strings.SplitN(recipe.Block("crontab", 0), " ", 6)[5]
 	f.Equal(strings.Count(command, "%"), strings.Count(command, `\%`)) // cron ends the command at a bare one
 	f.Equal(f.shell(strings.ReplaceAll(command, `\%`, "%")), "")       // cron would mail any output
-	f.holds(f.called(1).Output, "needs attention?\nFilesystem", "Mounted on\n")
+	f.Holds(f.called(1).Output, "needs attention?\nFilesystem", "Mounted on\n")
 }
 
 func TestTheScriptsSignTheirCallAndVerifyItsCallback(t *testing.T) {
@@ -164,8 +164,8 @@ func TestTheScriptsSignTheirCallAndVerifyItsCallback(t *testing.T) {
 
 			failed := f.home.Shell(run)
 			f.Equal(failed.Code, 1)
-			f.holds(failed.Stderr, "ollama pull")
-			f.holds(f.home.Shell(strings.Replace(run, "KEY=", "KEY=ff", 1)).Stderr, "unauthenticated")
+			f.Holds(failed.Stderr, "ollama pull")
+			f.Holds(f.home.Shell(strings.Replace(run, "KEY=", "KEY=ff", 1)).Stderr, "unauthenticated")
 		})
 	}
 }
@@ -181,6 +181,6 @@ func (f *fixture) refusesForgeries(key string) {
 	f.NoErr(err)
 	const body = `{"status":"done","output":"forged"}`
 	for _, header := range []string{"X-Unsigned: 1", "X-Webhook-Signature: t=1,v1=zz", f.signed(key, time.Now(), "{}"), f.signed(key, time.Now().Add(-time.Hour), body)} {
-		f.answers(f.post(call.CallbackURL, body, header), 401)
+		f.Answers(f.post(call.CallbackURL, body, header), 401)
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/matryer/is"
 	standard "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"picoclaw-lite/agent/ollama/ollamatest"
@@ -37,11 +36,11 @@ func TestATriggerTakesAnyTextAsItsInput(t *testing.T) {
 	for body, input := range map[string]string{
 		"a+b=c&d": "a+b=c&d", `{"input":"x"}`: `{"input":"x"}`, "\ufeffone\r\ntwo": "one\ntwo", "\xff\xfeh\x00\xe9\x00": "hé", "{{.Body}}": "{{.Body}}",
 	} {
-		f.answers(f.trigger(webhook, body, "Content-Type: application/x-www-form-urlencoded"), 200)
+		f.Answers(f.trigger(webhook, body, "Content-Type: application/x-www-form-urlencoded"), 200)
 		f.Equal(f.lastRequest().Last().Content, input)
 	}
-	f.answers(f.trigger(webhook, " \n"), 400, "no text")
-	f.answers(f.trigger(webhook, "caf\xe9"), 400, "UTF-8")
+	f.Answers(f.trigger(webhook, " \n"), 400, "no text")
+	f.Answers(f.trigger(webhook, "caf\xe9"), 400, "UTF-8")
 }
 
 func TestATemplateShapesTheInputAndAMissingFieldIsAnError(t *testing.T) {
@@ -49,9 +48,9 @@ func TestATemplateShapesTheInputAndAMissingFieldIsAnError(t *testing.T) {
 	webhook := f.home.Webhook("shaped", "--template", `{{.JSON.title}} {{.JSON.id}} {{.JSON.tags}}{{with index .JSON "note"}}{{.}}{{end}}`)
 	f.Equal(f.outcome(f.trigger(webhook, `{"title":"<a> & {{.Body}}","id":9007199254740993,"tags":["x"]}`), 200).Output, `<a> & {{.Body}} 9007199254740993 ["x"]`)
 	f.Equal(f.outcome(f.trigger(webhook, `{"title":"a","id":1,"tags":{},"note":"!"}`), 200).Output, `a 1 {}!`)
-	f.answers(f.trigger(webhook, `{"id":1,"tags":[]}`), 400, "title")
-	f.answers(f.trigger(webhook, `{"title":null,"id":1,"tags":[]}`), 400, "null")
-	f.answers(f.trigger(webhook, `plain words`), 400, "not JSON")
+	f.Answers(f.trigger(webhook, `{"id":1,"tags":[]}`), 400, "title")
+	f.Answers(f.trigger(webhook, `{"title":null,"id":1,"tags":[]}`), 400, "null")
+	f.Answers(f.trigger(webhook, `plain words`), 400, "not JSON")
 	f.Equal(len(f.ollama.Requests()), 2)
 }
 
@@ -60,7 +59,7 @@ func TestATemplateIsCheckedWhenItIsSaved(t *testing.T) {
 	for template, cause := range map[string]string{"{{.JSON.title": "unclosed", "{{.Title}}": ".Title is unknown", "{{shout .Body}}": "shout"} {
 		result := f.home.Run("webhooks", "create", "--name", "broken", "--template", template)
 		f.Equal(result.Code, 1)
-		f.holds(result.Stderr, cause)
+		f.Holds(result.Stderr, cause)
 	}
 }
 
@@ -72,7 +71,7 @@ func TestAnAsyncTriggerAnswersAtOnceAndCanBePolled(t *testing.T) {
 	accepted := map[store.Secret]rig.Message{async.Secret: f.trigger(async, "Hi"), sync.Secret: f.trigger(sync, "Hi", "Prefer: respond-async")}
 	close(release)
 	for secret, receipt := range accepted {
-		f.answers(receipt, 202)
+		f.Answers(receipt, 202)
 		result := rig.Do(t, "GET", f.home.URL+receipt.Header.Get("Location")+"?wait=1m", "", basic("", secret), "Accept: text/plain")
 		f.Equal(result.Body, "Late.")
 	}
@@ -83,22 +82,22 @@ func TestASyncTriggerOutlivesItsSendersPatience(t *testing.T) {
 	release := make(chan struct{})
 	f.ollama.Script(ollamatest.Reply{Content: "First.", Wait: release})
 	webhook := f.home.Webhook("slow", "--callback-url", f.receiver.URL)
-	f.answers(f.trigger(webhook, "running"), 504, "goes on")
-	f.answers(f.trigger(webhook, "still queued"), 504, "goes on")
+	f.Answers(f.trigger(webhook, "running"), 504, "goes on")
+	f.Answers(f.trigger(webhook, "still queued"), 504, "goes on")
 	close(release)
 	outputs := f.called(1).Output + f.called(2).Output
-	f.holds(outputs, "First.", "still queued")
+	f.Holds(outputs, "First.", "still queued")
 }
 
 func TestBasicAuthTakesTheSecretAsPassword(t *testing.T) {
 	f := started(t)
 	webhook, other, strict := f.home.Webhook("one"), f.home.Webhook("other"), f.home.Webhook("strict", "--require-hmac")
-	f.answers(f.post(f.triggerURL("one"), "Hi", basic("anyone", webhook.Secret)), 200)
-	f.answers(f.post(f.home.URL+"/v1/webhooks/llm", `{"input":"Hi"}`, basic("", webhook.Secret)), 200)
-	f.answers(f.post(f.triggerURL("one"), "Hi", basic(string(webhook.Secret), "")), 401)
-	f.answers(f.post(f.triggerURL("one"), "Hi", basic("", other.Secret)), 401)
-	f.answers(f.post(f.triggerURL("one"), "Hi"), 401)
-	f.answers(f.post(f.triggerURL("strict"), "Hi", basic("", strict.Secret)), 401, "require_hmac")
+	f.Answers(f.post(f.triggerURL("one"), "Hi", basic("anyone", webhook.Secret)), 200)
+	f.Answers(f.post(f.home.URL+"/v1/webhooks/llm", `{"input":"Hi"}`, basic("", webhook.Secret)), 200)
+	f.Answers(f.post(f.triggerURL("one"), "Hi", basic(string(webhook.Secret), "")), 401)
+	f.Answers(f.post(f.triggerURL("one"), "Hi", basic("", other.Secret)), 401)
+	f.Answers(f.post(f.triggerURL("one"), "Hi"), 401)
+	f.Answers(f.post(f.triggerURL("strict"), "Hi", basic("", strict.Secret)), 401, "require_hmac")
 	f.Equal(len(f.ollama.Requests()), 2)
 }
 
@@ -127,11 +126,11 @@ func TestAHubSignatureRunsOnceHoweverItIsRepeated(t *testing.T) {
 func TestAWrongHubSignatureIsRefusedWhateverElseIsSent(t *testing.T) {
 	f := started(t)
 	webhook := f.home.Webhook("hub")
-	f.answers(f.post(f.triggerURL("hub"), "{} ", hubSignature(webhook.Secret, "{}")), 401)
-	f.answers(f.post(f.triggerURL("hub"), "{}", "X-Hub-Signature-256: sha256="), 401)
-	f.answers(f.trigger(webhook, "{}", hubSignature("another", "{}")), 401)
+	f.Answers(f.post(f.triggerURL("hub"), "{} ", hubSignature(webhook.Secret, "{}")), 401)
+	f.Answers(f.post(f.triggerURL("hub"), "{}", "X-Hub-Signature-256: sha256="), 401)
+	f.Answers(f.trigger(webhook, "{}", hubSignature("another", "{}")), 401)
 	f.Equal(len(f.ollama.Requests()), 0)
-	f.answers(f.trigger(webhook, "{}", "X-Hub-Signature-256: sha256="), 200) // Gitea without a secret of its own
+	f.Answers(f.trigger(webhook, "{}", "X-Hub-Signature-256: sha256="), 200) // Gitea without a secret of its own
 }
 
 func TestTheStandardWebhooksLibraryVerifiesEachAttempt(t *testing.T) {
@@ -142,7 +141,7 @@ func TestTheStandardWebhooksLibraryVerifiesEachAttempt(t *testing.T) {
 	foreign, err := standard.NewWebhook(f.home.Webhook("other").StandardSecret)
 	f.NoErr(err)
 	f.receiver.Script(rig.Status(503))
-	f.answers(f.trigger(webhook, "héllo <&>"), 202)
+	f.Answers(f.trigger(webhook, "héllo <&>"), 202)
 	for _, attempt := range f.receiver.Await(2) {
 		f.NoErr(own.Verify([]byte(attempt.Body), attempt.Header))
 		f.True(own.Verify([]byte(attempt.Body+" "), attempt.Header) != nil)
@@ -156,11 +155,11 @@ func TestAnAnswerFitsTheOutputSchemaOrTheCallFails(t *testing.T) {
 	f := started(t)
 	call := f.recipe("Answers as JSON").Block("sh", 1)
 	f.ollama.Script(ollamatest.Text(`{"urgent":"very"}`), ollamatest.Text("```json\n{\"urgent\": true}\n```"))
-	f.holds(f.shell(call), `"output_json":{"urgent":true}`)
-	f.holds(string(f.lastRequest().Format), `"urgent"`)
+	f.Holds(f.shell(call), `"output_json":{"urgent":true}`)
+	f.Holds(string(f.lastRequest().Format), `"urgent"`)
 
 	f.ollama.Script(ollamatest.Text(`{}`), ollamatest.Text(`Yes.`))
-	f.holds(f.shell(call), `"code":"model_error"`, "schema")
+	f.Holds(f.shell(call), `"code":"model_error"`, "schema")
 }
 
 // After its tool the model is scripted to answer in words, so that JSON is the work of Ollama's grammar.
@@ -168,7 +167,7 @@ func TestAnOutputSchemaOnRealOllama(t *testing.T) {
 	t.Parallel()
 	server := ollamatest.StartReal(t)
 	server.Create(t, "tiny", tinymodel.Script{Plain: `{"urgent":true}`, Tool: `{"name":"list_dir","arguments":{"path":"."}}`, After: "It is high."})
-	f := &fixture{I: is.New(t), t: t, home: rig.NewHome(t, server.URL).Set("agents.defaults.model_name", "tiny").Set("webhooks.sync_timeout", "2m")}
+	f := &fixture{Checks: rig.NewChecks(t), t: t, home: rig.NewHome(t, server.URL).Set("agents.defaults.model_name", "tiny").Set("webhooks.sync_timeout", "2m")}
 	f.home.Gateway()
 	ask := func(name, tools, schema string) goclaw.Outcome {
 		return f.outcome(f.trigger(f.home.Webhook(name, "--tools", tools, "--output-schema", f.save(name+".json", schema)), "The cellar is flooding."), 200)
