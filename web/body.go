@@ -2,11 +2,14 @@ package web
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
 	"reflect"
+	"slices"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -26,12 +29,13 @@ const (
 
 // ReadBody returns a request's bytes, whatever its Content-Type says: curl labels JSON as a form.
 func ReadBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
-	var body []byte
-	var err error
-	if r.ContentLength <= store.MaxInput {
-		body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, store.MaxInput))
+	limited := http.MaxBytesReader(w, r.Body, store.MaxInput)
+	if r.ContentLength > store.MaxInput {
+		// Tripping the limit without waiting for the body makes the server linger, so that a sender gets the answer and no reset.
+		limited = http.MaxBytesReader(w, io.NopCloser(strings.NewReader("over")), 0)
 	}
-	if _, over := errors.AsType[*http.MaxBytesError](err); over || r.ContentLength > store.MaxInput {
+	body, err := io.ReadAll(limited)
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return nil, store.Errorf(store.TooLarge, "the body is over %d bytes: send less, or put the text in a file that the agent can read", store.MaxInput)
 	}
 	if store.CodeOf(err) == store.Internal {
@@ -87,20 +91,8 @@ func DecodeField(field string, text []byte, into any) error {
 
 // fieldName joins a path, without the Go names of embedded structs, which begin with a capital.
 func fieldName(outer, inner string) string {
-	name := outer
-	for part := range bytes.SplitSeq([]byte(inner), []byte(".")) {
-		if len(part) == 0 || part[0] < 'a' {
-			continue
-		}
-		if name != "" {
-			name += "."
-		}
-		name += string(part)
-	}
-	if name == "" {
-		return "the body"
-	}
-	return name
+	path := slices.DeleteFunc(strings.Split(outer+"."+inner, "."), func(part string) bool { return part == "" || part[0] < 'a' })
+	return cmp.Or(strings.Join(path, "."), "the body")
 }
 
 func typeName(t reflect.Type) string {
