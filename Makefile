@@ -15,7 +15,7 @@ SMALL := -tags urfave_cli_no_docs,nethttpomithttp2 -gcflags=all=-l -gcflags=mode
 .PHONY: build install lint test demo bench soak dist
 
 build:
-	CGO_ENABLED=0 go build -trimpath $(SMALL) -ldflags "-s -w -X picoclaw-lite/app.version=$(VERSION)" -o "$(OUT)" .
+	CGO_ENABLED=0 go build -trimpath $(SMALL) -ldflags "-s -w -funcalign=4 -X picoclaw-lite/app.version=$(VERSION)" -o "$(OUT)" .
 
 install: build
 	install -d "$(DESTDIR)$(PREFIX)/bin"
