@@ -20,10 +20,10 @@ import (
 // Pragmas ride in the DSN so that every connection gets them. busy_timeout comes first, since the others may wait.
 const (
 	readerPragmas = "_pragma=busy_timeout(10000)&_pragma=cache_size(-256)&_pragma=temp_store(memory)"
-	// A call changes a few bytes in some twenty pages, and each is logged whole: small pages spare the SD card.
-	writerPragmas = "_pragma=busy_timeout(10000)&_pragma=cache_size(-1024)&_pragma=temp_store(memory)" +
-		"&_pragma=foreign_keys(on)&_pragma=page_size(1024)&_pragma=synchronous(full)" +
-		"&_pragma=wal_autocheckpoint(4000)&_pragma=journal_size_limit(8388608)"
+	// A call changes a few bytes in some thirty pages, and each is logged whole: small pages spare the SD card.
+	writerPragmas = "_pragma=busy_timeout(10000)&_pragma=cache_size(-256)&_pragma=temp_store(memory)" +
+		"&_pragma=foreign_keys(on)&_pragma=page_size(512)&_pragma=synchronous(full)" +
+		"&_pragma=wal_autocheckpoint(8000)&_pragma=journal_size_limit(8388608)"
 	maxReaders = 3
 )
 
