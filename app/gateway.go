@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"runtime/debug"
 	"time"
 
 	"github.com/jonboulle/clockwork"
@@ -14,6 +15,9 @@ import (
 	"picoclaw-lite/store"
 	"picoclaw-lite/web"
 )
+
+// gcPercent leaves the model 2 MB more than Go's default would. Any lower, and the start itself would collect.
+const gcPercent = 60
 
 func (p *program) gatewayCommand() *cli.Command {
 	return &cli.Command{
@@ -76,6 +80,9 @@ func (p *program) serve(ctx context.Context, c *cli.Context) (err error) {
 	listeners, err := web.Listen(s.cfg.Gateway.Host, s.cfg.Gateway.Port)
 	if err != nil {
 		return err
+	}
+	if p.getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
 	}
 	greet(log, s, db)
 	return gateway.New(gateway.Options{
