@@ -13,6 +13,7 @@ import (
 
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"picoclaw-lite/agent/ollama/ollamatest"
 	"picoclaw-lite/app/e2e/rig"
@@ -162,7 +163,8 @@ func (b *tab) until(condition string) {
 	b.t.Helper()
 	poll := chromedp.Poll[chromedp.Void](condition, chromedp.WithPollingInterval(20*time.Millisecond), chromedp.WithPollingTimeout(patience/2))
 	if _, err := chromedp.Run(b.ctx, poll); err != nil {
-		b.t.Fatalf("%v: %s\nThe page says:\n%s", err, condition, b.text("body"))
+		const state = "`at ${location.hash}, with the focus on ${document.activeElement.tagName}:\\n${document.body.innerText}`"
+		b.t.Fatalf("%v: %s\n%s", err, condition, eval[string](b, state))
 	}
 }
 
@@ -213,17 +215,18 @@ func (b *tab) write(selector, text string) {
 	}
 }
 
+// press sends a key and its character as one event, as a keyboard does. chromedp would type it even if the page took the key.
 func (b *tab) press(keys string, options ...chromedp.KeyOption) {
 	b.t.Helper()
-	b.do(chromedp.KeyEvent(keys, options...))
-}
-
-// slash is one event, as from a real keyboard. press would type the character even if the page took the key.
-func (b *tab) slash() {
-	b.t.Helper()
-	event := input.DispatchKeyEventParams{Type: input.DispatchKeyEventTypeKeyDown, Key: "/", Text: "/"}
-	if _, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, event); err != nil {
-		b.t.Fatal(err)
+	for _, r := range keys {
+		key := kb.Keys[r]
+		down := input.DispatchKeyEventParams{Type: input.DispatchKeyEventTypeKeyDown, Key: key.Key, Text: key.Text, WindowsVirtualKeyCode: key.Windows}
+		for _, option := range options {
+			option(&down)
+		}
+		if _, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, down); err != nil {
+			b.t.Fatal(err)
+		}
 	}
 }
 

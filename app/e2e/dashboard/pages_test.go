@@ -33,6 +33,8 @@ func TestAWebhookIsCreatedRotatedAndRevoked(t *testing.T) {
 	b.press(kb.Enter)
 	b.sees("dialog", "The secret of notes")
 	secret := b.text(".copyable code")
+	b.press(kb.Enter)
+	b.sees("dialog .toast", "Copied")
 	is.True(strings.Contains(s.Shell(b.text(".field:last-of-type .copyable code")).Stdout, ollamatest.Hello)) // the curl line works as pasted
 	is.Equal(len(s.model.Requests()[0].Tools), 2)
 	b.click("button", "Done")
@@ -73,14 +75,13 @@ func TestACallIsFoundAndReadWithTheKeyboard(t *testing.T) {
 	b.click("button", "Older")
 	b.sees(".pager", "26–26 of 26")
 
-	b.slash()
-	b.press("DUST")
+	b.press("/DUST")
+	b.until(`location.hash === "#/calls?q=DUST"`)
 	b.sees(".pager", "1–1 of 1")
 	b.do(chromedp.Reload())
 	b.sees(".pager", "1–1 of 1") // the search is in the address
 	b.counts("option", 2)
-	b.slash()
-	b.press(kb.Tab + kb.Tab + kb.Enter)
+	b.press("/" + kb.Tab + kb.Tab + kb.Enter)
 	b.sees("dialog", "what is in the attic?", "The model asked for list_dir", "Nothing but dust.", "Ran for", "llm, sync", "9007199254740993")
 	b.press(kb.Escape)
 	b.until(`location.hash === "#/calls?q=DUST"`)

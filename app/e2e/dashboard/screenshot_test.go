@@ -43,7 +43,7 @@ func TestEveryPageFitsEveryScreen(t *testing.T) {
 	for _, screen := range []struct {
 		name, scheme  string
 		width, height int64
-	}{{"light", "light", 1280, 980}, {"dark", "dark", 1280, 980}, {"phone", "light", 375, 800}} {
+	}{{"light", "light", 1280, 940}, {"dark", "dark", 1280, 940}, {"tablet", "dark", 1000, 940}, {"phone", "light", 375, 800}} {
 		b.do(chromedp.EmulateViewport(screen.width, screen.height, chromedp.EmulateScale(1.5)))
 		chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{
 			{Name: "prefers-color-scheme", Value: screen.scheme}, {Name: "prefers-reduced-motion", Value: "reduce"},
@@ -70,9 +70,14 @@ func TestEveryPageFitsEveryScreen(t *testing.T) {
 		b.sees(".answer", "empty")
 		shoot(screen.name + "-try")
 	}
+	s.model.Stop()
+	b.open("#/calls?status=failed")
+	b.do(chromedp.EmulateViewport(1280, 860), chromedp.Reload())
+	b.click("td a", "")
+	shoot("trouble")
 }
 
-// scriptADay stores calls at the times of the last day, and returns one that used a tool and was delivered on a retry.
+// scriptADay stores calls at the times of the last day, and returns one that has a callback.
 func (s site) scriptADay() (callID string) {
 	is, random, receiver := is.New(s.t), rand.New(rand.NewPCG(1, 2)), rig.NewReceiver(s.t)
 	alerts := s.Webhook("alerts", "--mode", "async", "--callback-url", receiver.URL, "--template", "Explain: {{.Body}}").Webhook
@@ -114,7 +119,6 @@ func (s site) scriptADay() (callID string) {
 		busy := 1.5 + math.Cos(end.Sub(now).Hours()*math.Pi/9-1)
 		now = now.Add(time.Duration((0.3 + random.Float64()*1.4) * 3 / busy * float64(time.Minute)))
 	}
-	receiver.Script(rig.Status(503))
 	s.Gateway()
 	receiver.Await(3)
 	return callID

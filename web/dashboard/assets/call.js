@@ -85,10 +85,10 @@ const rerunButton = (call) => action("Run again", async () => {
   const { call_id } = await send("POST", `api/calls/${call.id}/rerun`);
   location.hash = `#/call/${call_id}`;
   changed();
-}, { "data-key": "act" });
+}, { "data-key": "rerun" });
 
 /** @param {Call} call */
 const cancelButton = (call) => action("Cancel call", async () => {
   await send("DELETE", `v1/calls/${call.id}`).finally(changed);
   toast("Cancelled");
-}, { "data-key": "act" });
+}, { "data-key": "cancel" });
