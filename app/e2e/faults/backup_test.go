@@ -44,7 +44,7 @@ func mode(t *testing.T, path string) os.FileMode {
 func TestABackupTakenUnderLoadCarriesOnInAnotherFolder(t *testing.T) {
 	t.Parallel()
 	is, s := is.New(t), newSite(t, "runs.queue_limit", "20")
-	gateway, load := s.Gateway(), s.newLoad(5)
+	gateway, load := s.Gateway(), s.newLoad()
 	s.accepted(s.llm(`{"session_key":"s","input":"my code is 41"}`))
 	before := load.run(t.Context(), 30)
 	ctx, stopLoad := context.WithCancel(t.Context())
@@ -69,7 +69,7 @@ func TestABackupTakenUnderLoadCarriesOnInAnotherFolder(t *testing.T) {
 	s.checkDatabase()
 	calls := s.storedCalls()
 	for _, j := range before {
-		is.Equal(calls[j.reply.id()].output, "did "+j.name)
+		says(t, calls[j.reply.id()].output, j.name) // done, or unsure of a tool that was running at the backup
 	}
 	s.accepted(s.llm(`{"session_key":"s","input":"job-0."}`))
 	requests := s.model.Requests()

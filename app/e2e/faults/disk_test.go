@@ -105,14 +105,14 @@ func (s *site) surviveDiskFault(gateway *rig.Process, strike func() (cure func()
 
 func TestAWorkspaceDiskThatIsFullOrReadOnlyDelaysAnAcceptedCall(t *testing.T) {
 	t.Parallel()
-	for cause, strike := range map[string]func(disk) func(){"full": disk.fill, "read-only": disk.freeze} {
+	for cause, strike := range map[string]func(disk) func(){"no space left": disk.fill, "read-only file system": disk.freeze} {
 		t.Run(cause, func(t *testing.T) {
 			t.Parallel()
 			d := newDisk(t)
 			s := newSite(t, "agents.defaults.workspace_root", d.dir)
 			gateway, cure := s.Gateway(), strike(d)
 			id := s.accepted(s.form("c", "job-1."))
-			gateway.Log.Await("cannot be written")
+			gateway.Log.Await(cause)
 			time.Sleep(3 * time.Second) // the fault outlasts three quick tries
 			cure()
 

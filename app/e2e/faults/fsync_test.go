@@ -21,7 +21,7 @@ func TestNoAcknowledgementPrecedesItsFsync(t *testing.T) {
 	output := filepath.Join(t.TempDir(), "trace")
 	gateway := rig.Start(t, s.traced([]string{"-o", output, "-y", "-s", "4096", "-e", "trace=write,pwrite64,fsync,fdatasync"}, "gateway"))
 	gateway.Log.Await("listening on")
-	jobs := s.newLoad(5).run(t.Context(), 40)
+	jobs := s.newLoad().run(t.Context(), 40)
 	s.drain()
 	is.Equal(gateway.Stop(), 0)
 	eventually(t, "the trace is complete", func() bool { return strings.Contains(read(t, output), "+++ exited") })

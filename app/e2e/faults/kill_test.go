@@ -31,7 +31,7 @@ func TestKillsAtRandomMomentsLoseNothingAndDoubleNothing(t *testing.T) {
 	ctx, stopLoad := context.WithCancel(t.Context())
 	defer stopLoad()
 	sent := make(chan []job, 1)
-	go func() { sent <- s.newLoad(5).run(ctx, math.MaxInt64) }()
+	go func() { sent <- s.newLoad().run(ctx, math.MaxInt64) }()
 
 	began, choose := time.Now(), random(t, 0)
 	for range kills {

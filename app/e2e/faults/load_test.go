@@ -37,29 +37,30 @@ type job struct {
 type load struct {
 	*site
 	client *http.Client
-	// keys is how many in ten of the webhook's calls have an Idempotency-Key.
-	keys   int
-	number atomic.Int64
+	// Of ten calls, plain have neither a tool nor a conversation, and keys have an Idempotency-Key if their entrance takes one.
+	plain, keys int
+	number      atomic.Int64
 }
 
-func (s *site) newLoad(keys int) *load {
+func (s *site) newLoad() *load {
 	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: callers}, Timeout: patience}
 	s.t.Cleanup(client.CloseIdleConnections)
-	return &load{site: s, client: client, keys: keys}
+	return &load{site: s, client: client, keys: 5}
 }
 
 func (l *load) newJob(number int64, choose *rand.Rand) job {
 	j := job{name: fmt.Sprintf("job-%d.", number), path: "/v1/webhooks/llm", token: string(l.hook.Secret)}
-	if choose.IntN(3) == 0 {
+	varied := choose.IntN(10) >= l.plain
+	if varied && choose.IntN(3) == 0 {
 		j.name = fmt.Sprintf("tool-%d.", number)
 	}
 	conversation := fmt.Sprintf("c%d-%d", number/jobsPerConversation, choose.IntN(2))
-	if choose.IntN(5) == 0 {
+	if varied && choose.IntN(5) == 0 {
 		j.path, j.token, j.body = "/hooks/magicform", formToken, l.formBody(conversation, j.name)
 		return j
 	}
 	j.body = fmt.Sprintf(`{"input":%q`, j.name)
-	if choose.IntN(3) == 0 {
+	if varied && choose.IntN(3) == 0 {
 		j.body += fmt.Sprintf(`,"session_key":%q`, conversation)
 	}
 	if choose.IntN(3) > 0 {

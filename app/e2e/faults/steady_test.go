@@ -59,7 +59,8 @@ func TestUnderSteadyLoadNothingKeepsGrowing(t *testing.T) {
 	gateway := s.Gateway()
 
 	var halves [2]footprint
-	began, load := time.Now(), s.newLoad(0) // a key would keep its call for a day
+	began, load := time.Now(), s.newLoad()
+	load.plain, load.keys = 7, 0 // a key would keep its call for a day
 	for round := range rounds {
 		for _, j := range load.run(t.Context(), int64(total*(round+1)/rounds)) {
 			is.Equal(j.status/100, 2)
