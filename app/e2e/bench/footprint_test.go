@@ -5,6 +5,8 @@ package bench
 import (
 	"fmt"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -16,11 +18,12 @@ func TestFootprint(t *testing.T) {
 	binary := must(os.Stat(rig.Binary())).Size()
 	figures.row("Stripped binary", size(binary), "", target("20 MB", binary <= 20e6))
 
+	uncacheBinary(t)
 	model := newModel(t)
 	g := newGateway(t, model.url).start()
 	memory := func(state string, most int64) {
 		used := g.usage()
-		figures.row("Resident memory, "+state, fmt.Sprintf("%s, of which %s is not the binary's pages", size(used.resident), size(used.own)), "",
+		figures.row("Resident memory, "+state, fmt.Sprintf("%s: %s private, %s shared", size(used.resident), size(used.private), size(used.resident-used.private)), "",
 			target(size(most), used.resident <= most))
 	}
 	time.Sleep(2 * time.Second)
@@ -40,4 +43,14 @@ func TestFootprint(t *testing.T) {
 	model.hold(t)
 	g.flood(10000)
 	memory("with a backlog of 10,000", 40e6)
+}
+
+// uncacheBinary has the section run a copy that is not in the page cache, as after a boot.
+// How a file came into that cache decides how much of it Linux maps, by up to 3 MB.
+func uncacheBinary(t *testing.T) {
+	needLinux(t)
+	path := filepath.Join(t.TempDir(), "picoclaw-lite")
+	check(os.WriteFile(path, must(os.ReadFile(rig.Binary())), 0o700))
+	check(exec.Command("dd", "of="+path, "oflag=nocache", "conv=notrunc,fdatasync", "count=0").Run())
+	t.Setenv("PICOCLAW_TEST_BINARY", path)
 }

@@ -53,24 +53,22 @@ func TestOllama(t *testing.T) {
 		target("not delayed", healthy < warming/10))
 	figures.row("The first call after the warm-up", span(first), span(cold)+" cold", target("warm", first < cold/2))
 
-	report := func(name string, through, direct, cold time.Duration) {
-		figures.row(name+", against cold", fmt.Sprintf("%s, %.0fx sooner", span(through), ratio(cold, through)), span(cold)+" cold",
-			target("20x", ratio(cold, through) >= 20))
-		figures.row(name+", against direct", fmt.Sprintf("%.2fx", ratio(through, direct)), span(direct)+" direct",
-			target("1.05x", ratio(through, direct) <= 1.05))
+	report := func(name string, warm comparison, cold time.Duration) {
+		sooner := ratio(cold, warm.through)
+		figures.row(name+", against cold", fmt.Sprintf("%s, %.0fx sooner", span(warm.through), sooner), span(cold)+" cold", target("20x", sooner >= 20))
+		figures.row(name+", against direct", fmt.Sprintf("%.2fx", warm.ratio), span(warm.direct)+" direct", target("1.05x", warm.ratio <= 1.05))
 	}
-	through, direct := ollama.compare(g.sync, "")
-	report("A new conversation, webhook", through, direct, cold)
+	report("A new conversation, webhook", ollama.compare(g.sync, ""), cold)
 
 	for turn := 1; turn < 20; turn++ {
 		g.sync(question(turn), "long")
 	}
-	through, direct = ollama.compare(g.sync, "long")
-	report("Turn 20, webhook", through, direct, ollama.cold())
+	cold = ollama.cold()
+	report("Turn 20, webhook", ollama.compare(g.sync, "long"), cold)
 
 	g.magicForm("Hello", "")
-	through, direct = ollama.compare(g.magicForm, "")
-	report("A new conversation, MagicForm", through, direct, ollama.cold())
+	cold = ollama.cold()
+	report("A new conversation, MagicForm", ollama.compare(g.magicForm, ""), cold)
 }
 
 // question is 20 bytes that differ from the first, so that none of them is cached.
@@ -113,14 +111,22 @@ func (o *tappedOllama) cold() time.Duration {
 	return o.direct(*o.latest.Load())
 }
 
+// comparison holds medians. The ratio is taken pair by pair, since the machine's speed drifts.
+type comparison struct {
+	through, direct time.Duration
+	ratio           float64
+}
+
 // compare times calls, and the same requests sent directly. Each finds the request before it in Ollama's cache.
-func (o *tappedOllama) compare(call func(input, session string), session string) (through, direct time.Duration) {
+func (o *tappedOllama) compare(call func(input, session string), session string) comparison {
 	var throughs, directs []time.Duration
-	for n := range 15 {
+	var ratios []float64
+	for n := range 21 {
 		before := *o.latest.Load()
-		throughs = append(throughs, timed(func() { call(question(n), session) }))
+		through := timed(func() { call(question(n), session) })
 		o.direct(before)
-		directs = append(directs, o.direct(*o.latest.Load()))
+		direct := o.direct(*o.latest.Load())
+		throughs, directs, ratios = append(throughs, through), append(directs, direct), append(ratios, ratio(through, direct))
 	}
-	return median(throughs), median(directs)
+	return comparison{median(throughs), median(directs), median(ratios)}
 }

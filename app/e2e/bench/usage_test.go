@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"testing"
 	"time"
 )
 
@@ -18,19 +19,23 @@ type usage struct {
 	switches int64
 	// written is what the process has sent on its way to storage, in whole pages.
 	written int64
-	// Only own is the process's alone. The rest of resident is the binary's pages, which the system can drop.
-	resident, own, peak int64
+	// What is resident and not private is pages of files, above all of the binary, which the system can drop.
+	resident, private, peak int64
+}
+
+func needLinux(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("the rest of this section reads Linux's /proc")
+	}
 }
 
 func (s *service) usage() usage {
-	if runtime.GOOS != "linux" {
-		s.t.Skip("the rest of this section reads Linux's /proc")
-	}
+	needLinux(s.t)
 	dir := fmt.Sprintf("/proc/%d/", s.process.Process.Pid)
 	status := string(must(os.ReadFile(dir + "status")))
 	u := usage{
 		written:  field(string(must(os.ReadFile(dir+"io"))), "write_bytes"),
-		resident: field(status, "VmRSS") << 10, own: field(status, "RssAnon") << 10, peak: field(status, "VmHWM") << 10,
+		resident: field(status, "VmRSS") << 10, private: field(status, "RssAnon") << 10, peak: field(status, "VmHWM") << 10,
 	}
 	for _, thread := range must(filepath.Glob(dir + "task/*")) {
 		var running, waiting, turns int64
