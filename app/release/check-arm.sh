@@ -21,7 +21,7 @@ check() {
   echo "# $build on an emulated $cpu"
   mkdir "$scratch/$build"
   tar -xf "${archives[0]}" -C "$scratch/$build" --strip-components=1
-  printf '#!/usr/bin/env bash\nexec %q -cpu %s %q "$@"\n' "$(command -v "$emulator")" "$cpu" "$scratch/$build/picoclaw-lite" >"$PICOCLAW_TEST_BINARY"
+  printf '#!%s\nexec %q -cpu %s %q "$@"\n' "$BASH" "$(command -v "$emulator")" "$cpu" "$scratch/$build/picoclaw-lite" >"$PICOCLAW_TEST_BINARY"
   chmod +x "$PICOCLAW_TEST_BINARY"
   go test -count=1 "$@"
 }

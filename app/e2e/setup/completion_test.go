@@ -35,14 +35,15 @@ func TestTabCompletesCommandsFlagsAndFilesInEachShell(t *testing.T) {
 		{"fish", "fish --no-config", `picoclaw-lite completion fish | source`},
 	} {
 		t.Run(shell.name, func(t *testing.T) {
-			_, home, _ := newHome(t)
+			is, home, _ := newHome(t)
 			need(t, strings.Fields(shell.start)[0])
 			home.Env = append(home.Env, "TERM=dumb")
 			home.Shell("mkdir weather; echo Look out. >weather/SKILL.md")
 			session := atTerminal(t, home, shell.start)
 			session.answer("", shell.load+"; printf 'load%s\\n' ed\n")
 			session.answer("loaded", "picoclaw-lite ski\tins\t--js\twea\t\n")
-			session.Log.Await(`"name": "weather"`)
+			session.answer(`"name": "weather"`, "exit\n")
+			is.Equal(session.Exit(), 0)
 		})
 	}
 }

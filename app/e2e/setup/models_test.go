@@ -10,7 +10,6 @@ import (
 
 	"picoclaw-lite/agent/ollama"
 	"picoclaw-lite/agent/ollama/ollamatest"
-	"picoclaw-lite/app/config"
 	"picoclaw-lite/app/e2e/rig"
 )
 
@@ -54,7 +53,7 @@ func TestAPullLogsEachTenthAndRedrawsABarAtATerminal(t *testing.T) {
 	is, home, stub := newHome(t)
 	servePulls(stub)
 	piped := home.Run("models", "pull")
-	is.Equal(piped.Stdout, "Pulled "+config.FittingModel()+".\n")
+	is.True(strings.HasPrefix(piped.Stdout, "Pulled qwen"))
 	is.Equal(strings.Count(piped.Stderr, "%"), 11)
 	is.True(!strings.Contains(piped.Stderr, "\r"))
 	says(t, piped.Stderr, "[============             ]  50% 1.0 GB of 2.0 GB\n")

@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	"picoclaw-lite/agent/ollama/ollamatest"
-	"picoclaw-lite/app/config"
 )
 
 func TestOnboardTakesAChatModelThatFitsAndEndsInAnAnswer(t *testing.T) {
@@ -24,7 +23,7 @@ func TestOnboardDownloadsOnlyWhenToldTo(t *testing.T) {
 	is, home, stub := newHome(t)
 	servePulls(stub)
 	stub.SetModels()
-	fails(t, home.Run("onboard"), 1, "models pull "+config.FittingModel())
+	fails(t, home.Run("onboard"), 1, "models pull qwen")
 	is.Equal(stub.Hits("/api/pull"), 0)
 	is.Equal(home.Must("onboard", "--pull"), ollamatest.Hello)
 

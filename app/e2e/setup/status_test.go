@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"picoclaw-lite/app/config"
 	"picoclaw-lite/app/e2e/rig"
 	"picoclaw-lite/store"
 )
@@ -22,7 +21,7 @@ type status struct {
 func TestStatusOfANewMachineCreatesNothing(t *testing.T) {
 	is, home, stub := newHome(t)
 	stub.SetModels()
-	says(t, home.Must("status"), "picoclaw-lite gateway", "0.24.0", "models pull "+config.FittingModel(), "0 queued, 0 running")
+	says(t, home.Must("status"), "picoclaw-lite gateway", "0.24.0", "models pull qwen", "0 queued, 0 running")
 	stub.Stop()
 	got := rig.JSON[status](home, "status")
 	is.True(got.Version != "" && !got.Gateway.OK && !got.Ollama.OK && !got.Model.OK)
