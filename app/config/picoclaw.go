@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -125,11 +126,11 @@ func (p PicoClaw) Workspace() string {
 	return cmp.Or(p.mainAgent().Workspace, p.Agents.Defaults.Workspace)
 }
 
-// ToolsSet lists the tools that the file switches on, and those that it switches off.
+// ToolsSet lists the tools that the file switches on, and those that it switches off, in any letter case.
 func (p PicoClaw) ToolsSet() (on, off []string, err error) {
-	for _, name := range tools.Names() {
-		table, ok := p.Tools[name]
-		if !ok {
+	for _, key := range slices.Sorted(maps.Keys(p.Tools)) {
+		name, table := strings.ToLower(strings.TrimSpace(key)), p.Tools[key]
+		if !slices.Contains(tools.Names(), name) {
 			continue
 		}
 		var tool struct {

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"os"
 	"path/filepath"
 	"testing"
 
@@ -117,4 +118,13 @@ func TestWithoutARootAFolderIsAnOrdinaryPathThatCannotClimb(t *testing.T) {
 	is.New(t).Equal(resolved, dir)
 	_, err = ResolveFolder("", "a/../b")
 	mentions(t, err, `".."`)
+}
+
+func TestAStackSwitchesAToolOffInAnyLetterCase(t *testing.T) {
+	is, dir := is.New(t), t.TempDir()
+	text := `{"Tools": {"Write_File": {"Enabled": false}, "write_file": {"enabled": true}, " exec ": {"enabled": false}}}`
+	is.NoErr(os.WriteFile(filepath.Join(dir, "config.json"), []byte(text), 0o600))
+	stack, err := LoadStack(mustLoad(t, operatorFile), dir, "")
+	is.NoErr(err)
+	is.Equal(stack.ToolsOff, []string{"exec", "write_file"})
 }

@@ -205,7 +205,7 @@ func (m *move) rest() error {
 }
 
 func others(table map[string]json.RawMessage, known ...string) []string {
-	return slices.DeleteFunc(sortedKeys(table), func(name string) bool { return slices.Contains(known, name) })
+	return slices.DeleteFunc(sortedKeys(table), func(name string) bool { return slices.Contains(known, strings.ToLower(strings.TrimSpace(name))) })
 }
 
 // finish writes the text, and tries it as the gateway will: on its own, and under each stack.
