@@ -3,6 +3,8 @@ package setup_test
 import (
 	"strings"
 	"testing"
+
+	"picoclaw-lite/app/e2e/rig"
 )
 
 func TestCompletionOffersWhatMayComeNext(t *testing.T) {
@@ -36,7 +38,7 @@ func TestTabCompletesCommandsFlagsAndFilesInEachShell(t *testing.T) {
 	} {
 		t.Run(shell.name, func(t *testing.T) {
 			is, home, _ := newHome(t)
-			need(t, strings.Fields(shell.start)[0])
+			rig.Program(t, strings.Fields(shell.start)[0])
 			home.Env = append(home.Env, "TERM=dumb")
 			home.Shell("mkdir weather; echo Look out. >weather/SKILL.md")
 			session := atTerminal(t, home, shell.start)

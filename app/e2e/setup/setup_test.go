@@ -75,16 +75,6 @@ func folder(t *testing.T, content map[string]string) string {
 	return dir
 }
 
-// need skips a test whose program is missing, except in CI.
-func need(t *testing.T, program string) {
-	t.Helper()
-	if _, err := exec.LookPath(program); err != nil && os.Getenv("CI") != "" {
-		t.Fatal(err)
-	} else if err != nil {
-		t.Skip("skipped for want of " + program)
-	}
-}
-
 func linuxOnly(t *testing.T) {
 	t.Helper()
 	if runtime.GOOS != "linux" {
@@ -101,7 +91,7 @@ type terminal struct {
 func atTerminal(t *testing.T, home *rig.Home, line string) terminal {
 	t.Helper()
 	linuxOnly(t)
-	need(t, "script")
+	rig.Program(t, "script")
 	command := exec.Command("script", "--quiet", "--return", "--command", line, os.DevNull)
 	command.Env, command.Dir = home.Env, filepath.Dir(home.Dir)
 	keys, err := command.StdinPipe()
