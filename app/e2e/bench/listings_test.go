@@ -53,6 +53,8 @@ func (g *gateway) timeListings(rareID string) []timing {
 	} {
 		timings = append(timings, timing{"`" + command + "`", sample(samples, func() { g.home.Must(strings.Fields(command)...) })})
 	}
+	search := func() { g.home.Must("calls", "list", "--search", "zebra") }
+	timings = append(timings, timing{"`calls list --search zebra`", sample(3, search)})
 	token, ids := g.home.Must("token"), strings.NewReplacer("{busy}", g.webhook, "{rare}", rareID)
 	for _, path := range []string{
 		"/v1/webhooks", "/v1/agents", "/v1/webhooks/{busy}/calls", "/v1/webhooks/{rare}/calls",
