@@ -11,6 +11,8 @@ TAGS = $(filter-out unix windows linux darwin race ignore,$(sort $(shell git gre
 # These take 2.4 MB off the binary. The tags leave out man pages and HTTP/2, which nothing here needs.
 # Inlining stays on only where the time is spent: in SQLite and in Go's runtime.
 SMALL := -tags urfave_cli_no_docs,nethttpomithttp2 -gcflags=all=-l -gcflags=modernc.org/...= -gcflags=runtime= -gcflags=internal/...=
+# Runs tests with their tools, on the binary that is released.
+TESTED = PICOCLAW_TEST_BINARY="$(abspath $(OUT))" app/release/with-test-tools.sh
 
 .PHONY: build install lint test demo bench soak dist
 
@@ -28,17 +30,17 @@ lint:
 		GOBIN="$(CACHE)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINTER_VERSION)
 	"$(LINTER)" run --allow-parallel-runners $(addprefix --build-tags=,$(TAGS)) ./...
 
-test:
-	@app/release/with-test-tools.sh go test -race ./...
+test: build
+	@$(TESTED) go test -race -count=1 ./...
 
 demo: build
 	@app/release/demo.sh "$(OUT)"
 
 bench: build
-	@PICOCLAW_TEST_BINARY="$(abspath $(OUT))" app/release/with-test-tools.sh go test -C app/e2e/bench -tags bench -timeout 30m -run "$(ONLY)"
+	@$(TESTED) go test -C app/e2e/bench -tags bench -timeout 30m -run "$(ONLY)"
 
-soak:
-	@PICOCLAW_SOAK=1 app/release/with-test-tools.sh go test -count=1 -timeout 60m -v ./app/e2e/faults
+soak: build
+	@PICOCLAW_SOAK=1 $(TESTED) go test -count=1 -timeout 60m -v ./app/e2e/faults
 
 dist:
 	@app/release/dist.sh "$(VERSION)"

@@ -9,6 +9,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/urfave/cli/v2"
 
+	"picoclaw-lite/agent"
 	"picoclaw-lite/agent/ollama"
 	"picoclaw-lite/agent/tools"
 	"picoclaw-lite/app/config"
@@ -83,7 +84,7 @@ func installedModel(ctx context.Context, cfg config.Config) string {
 
 func (s settings) openStore(need access) (*store.Store, error) {
 	return store.Open(s.home.Database(), store.Options{
-		CheckTools: tools.Check, CheckCallback: gateway.CallbackGuard(s.cfg).Check, NoCreate: need == reading,
+		CheckTools: tools.Check, CheckSchema: agent.CheckSchema, CheckCallback: gateway.CallbackGuard(s.cfg).Check, NoCreate: need == reading,
 	})
 }
 
@@ -111,6 +112,17 @@ func (p *program) withRecords(need access, action func(*cli.Context, records) er
 			}
 		}
 		return action(c, r)
+	}
+}
+
+// withSettings is withRecords for a command that needs no database.
+func (p *program) withSettings(need access, action func(*cli.Context, settings) error) cli.ActionFunc {
+	return func(c *cli.Context) error {
+		s, err := p.settings(c, need)
+		if err != nil {
+			return err
+		}
+		return action(c, s)
 	}
 }
 

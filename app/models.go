@@ -40,17 +40,6 @@ func (p *program) modelsCommand() *cli.Command {
 	}
 }
 
-// withSettings is withRecords for a command that needs no database.
-func (p *program) withSettings(need access, action func(*cli.Context, settings) error) cli.ActionFunc {
-	return func(c *cli.Context) error {
-		s, err := p.settings(c, need)
-		if err != nil {
-			return err
-		}
-		return action(c, s)
-	}
-}
-
 func (p *program) listModels(c *cli.Context, s settings) error {
 	client := probeOllama(s.cfg)
 	defer client.Close()

@@ -13,11 +13,7 @@ func (p *program) tokenCommand() *cli.Command {
 		Name: "token", Usage: "print the admin token",
 		Description: `curl http://127.0.0.1:18790/v1/webhooks -H "Authorization: Bearer $(picoclaw-lite token)"`,
 		Flags:       []cli.Flag{switchFlag("magicform", "print the MagicForm token instead")},
-		Action: func(c *cli.Context) error {
-			s, err := p.settings(c, writing)
-			if err != nil {
-				return err
-			}
+		Action: p.withSettings(writing, func(c *cli.Context, s settings) (err error) {
 			token := s.cfg.Channels.MagicForm.Token
 			if !c.Bool("magicform") {
 				if token, err = config.AdminToken(s.home, s.cfg); err != nil {
@@ -26,6 +22,6 @@ func (p *program) tokenCommand() *cli.Command {
 			}
 			fmt.Fprintln(p.stdout, token)
 			return nil
-		},
+		}),
 	}
 }

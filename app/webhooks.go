@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -178,45 +176,4 @@ func (r records) webhookName(id string) string {
 	}
 	webhook, _ := r.db.WebhookByID(id) // without one the name is empty
 	return webhook.Name
-}
-
-func (p *program) showWebhook(c *cli.Context, r records, w store.Webhook, err error) error {
-	if err != nil {
-		return err
-	}
-	return p.show(c, w, func() {
-		p.fields("id", w.ID, "name", w.Name, "state", cmp.Or(when(w.Revoked, "revoked"), "active"), "agent", r.agentName(w.AgentID),
-			"secret", w.SecretPrefix+"…", "require hmac", when(w.RequireHMAC, "yes"),
-			"rate limit", when(w.RateLimitPerMin > 0, strconv.Itoa(w.RateLimitPerMin)+" a minute"), "ip allowlist", strings.Join(w.IPAllowlist, ","),
-			"instructions", w.Instructions, "tools", allowlistText(w.Tools), "skills", allowlistText(w.Skills), "workspace", w.Workspace,
-			"trigger", triggerURL(r.cfg, w), "mode", string(w.Mode), "template", w.Template, "callback", store.Origin(w.CallbackURL),
-			"output schema", string(w.OutputSchema), "created", localTime(w.CreatedAt), "last used", localTime(w.LastUsedAt))
-	})
-}
-
-func triggerURL(cfg config.Config, w store.Webhook) string {
-	return cfg.Gateway.URL() + "/v1/webhooks/" + w.ID + "/trigger"
-}
-
-func (p *program) showIssued(c *cli.Context, r records, w store.IssuedWebhook, err error) error {
-	if err != nil {
-		return err
-	}
-	return p.show(c, w, func() {
-		p.fields("id", w.ID, "name", w.Name, "agent", r.agentName(w.AgentID), "secret", string(w.Secret), "signing key", w.HMACSigningKey,
-			"as whsec", w.StandardSecret, "trigger", triggerURL(r.cfg, w.Webhook))
-		p.note("\nKeep the secret and the key: they are not shown again. With `picoclaw-lite gateway` running, try:\n")
-		fmt.Fprintln(p.stdout, curlLine(r.cfg, w))
-	})
-}
-
-// curlLine is a first call that works as pasted. Nothing in it was typed by a user.
-func curlLine(cfg config.Config, w store.IssuedWebhook) string {
-	const body = `{"input":"Say hello."}`
-	call := "curl " + cfg.Gateway.URL() + "/v1/webhooks/llm"
-	if !w.RequireHMAC {
-		return fmt.Sprintf(`%s -H 'Authorization: Bearer %s' -d '%s'`, call, string(w.Secret), body)
-	}
-	mac := fmt.Sprintf(`printf '%%s.%%s' "$t" '%s' | openssl dgst -sha256 -mac HMAC -macopt hexkey:%s | sed 's/.* //'`, body, w.HMACSigningKey)
-	return fmt.Sprintf(`%s -H 'X-Webhook-Id: %s' -H "X-GoClaw-Signature: $(t=$(date +%%s); printf 't=%%s,v1=' "$t"; %s)" -d '%s'`, call, w.ID, mac, body)
 }

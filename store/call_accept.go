@@ -128,11 +128,6 @@ func (n *NewCall) conversation() string {
 	return ""
 }
 
-// Fingerprint is a short name, safe in a path, that differs whenever its parts do.
-func Fingerprint(parts ...string) string {
-	return hex.EncodeToString(digest("fingerprint", fmt.Sprintf("%q", parts))[:12])
-}
-
 func preview(text string) string {
 	start := fmt.Sprintf("%.*s", previewLength, strings.TrimSpace(text))
 	return strings.Join(strings.Fields(start), " ")
@@ -212,41 +207,4 @@ func freeTaskID(tx *tx, conversationID string) (string, error) {
 			return id, err
 		}
 	}
-}
-
-// Rerun queues a finished call's request once more, as a new call to the agent that its webhook has now.
-func (s *Store) Rerun(tenantID, id string) (Call, error) {
-	call, err := s.Call(tenantID, id)
-	if err != nil {
-		return Call{}, err
-	}
-	if !call.Status.Finished() {
-		return Call{}, Errorf(Conflict, "call %s is still %s: wait for it, or cancel it first", call.ID, call.Status)
-	}
-	if call.WebhookID != "" {
-		webhook, err := s.WebhookByID(call.WebhookID)
-		if err != nil {
-			return Call{}, err
-		}
-		call.AgentID = webhook.AgentID
-	}
-	input, err := s.Input(call)
-	if err != nil {
-		return Call{}, err
-	}
-	receipt, err := s.Accept(NewCall{
-		TenantID: call.TenantID, WebhookID: call.WebhookID, AgentID: call.AgentID, Entrance: ViaRerun, Mode: Async, Input: input,
-		Job: call.Job, CallbackURL: call.CallbackURL, Lane: call.Lane, Meta: fmt.Appendf(nil, `{"rerun_of":%q}`, call.ID),
-	}, nil)
-	return receipt.Call, err
-}
-
-// SeeSignature records a signature, and reports whether it is new. The call's own commit syncs the record.
-func (s *Store) SeeSignature(signedAt time.Time, mac []byte) (fresh bool, err error) {
-	err = s.writer.note(func(tx *tx) error {
-		added, err := tx.change(`INSERT OR IGNORE INTO seen_signatures VALUES (?, ?)`, signedAt.UnixMilli(), mac)
-		fresh = added == 1
-		return err
-	})
-	return fresh, err
 }

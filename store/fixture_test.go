@@ -57,12 +57,6 @@ func (f fixture) accept(w IssuedWebhook, change func(*NewCall)) Call {
 
 func withCallback(call *NewCall) { call.CallbackURL = "http://127.0.0.1:9/secret" }
 
-func (f fixture) finish(call Call) []Due {
-	due, err := f.Finish(&call, Result{Output: "answer"}, nil)
-	f.NoErr(err)
-	return due
-}
-
 func (f fixture) count(query string) int {
 	count, err := scanValue[int](f.reader.row(`SELECT count(*) FROM ` + query))
 	f.NoErr(err)

@@ -5,7 +5,6 @@ import (
 	"crypto/aes"
 	"crypto/cipher"
 	"crypto/rand"
-	"crypto/sha256"
 	"database/sql"
 	"encoding/base64"
 	"encoding/hex"
@@ -64,12 +63,6 @@ func (k Key) open(webhookID string, sealed []byte) (Secret, error) {
 		return "", ErrWrongKey
 	}
 	return Secret(secret), nil
-}
-
-// digest hashes a value for one purpose, so that no stored digest is the signing key.
-func digest(purpose, value string) []byte {
-	sum := sha256.Sum256([]byte("picoclaw-lite " + purpose + "\x00" + value))
-	return sum[:]
 }
 
 // HasSecrets reports whether anything is sealed, and so whether a lost key matters.

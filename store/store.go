@@ -5,6 +5,7 @@ package store
 
 import (
 	"database/sql"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -31,9 +32,10 @@ const (
 type Options struct {
 	// Now is the wall clock, which may jump. It defaults to time.Now.
 	Now func() time.Time
-	// CheckTools and CheckCallback judge what only other packages know. Nil accepts all.
+	// The checks judge what only other packages know. Nil accepts all.
 	CheckTools    func(names []string) error
 	CheckCallback func(url string) error
+	CheckSchema   func(schema json.RawMessage) error
 	// NoCreate gives an empty database in memory when the file does not exist.
 	NoCreate bool
 }

@@ -6,8 +6,6 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
-
-	"github.com/google/jsonschema-go/jsonschema"
 )
 
 const (
@@ -98,6 +96,9 @@ func (s *Store) changeWebhook(tx *tx, w *Webhook, change WebhookChange) (err err
 	if err := w.change(change); err != nil {
 		return err
 	}
+	if w.OutputSchema, err = s.CleanSchema("output_schema", w.OutputSchema); err != nil {
+		return err
+	}
 	if err := s.changeProfile(&w.Profile, change.ProfileChange); err != nil {
 		return err
 	}
@@ -135,9 +136,6 @@ func (w *WebhookSettings) change(change WebhookChange) (err error) {
 		return err
 	}
 	if w.Mode, err = ParseMode(string(w.Mode)); err != nil {
-		return err
-	}
-	if w.OutputSchema, err = CleanSchema("output_schema", w.OutputSchema); err != nil {
 		return err
 	}
 	return checkTemplate(w.Template)
@@ -179,7 +177,7 @@ func (w WebhookSettings) Allows(peer netip.Addr) bool {
 }
 
 // CleanSchema checks the JSON Schema in a field, and returns it compacted. Nothing and {} give nil.
-func CleanSchema(field string, text json.RawMessage) (json.RawMessage, error) {
+func (s *Store) CleanSchema(field string, text json.RawMessage) (json.RawMessage, error) {
 	if len(text) == 0 {
 		return nil, nil
 	}
@@ -190,13 +188,10 @@ func CleanSchema(field string, text json.RawMessage) (json.RawMessage, error) {
 	if compact.String() == "{}" {
 		return nil, nil
 	}
-	var schema jsonschema.Schema
-	err := json.Unmarshal(text, &schema)
-	if err == nil {
-		_, err = schema.Resolve(nil)
-	}
-	if err != nil {
-		return nil, Errorf(Invalid, "%s is not a JSON Schema that stands alone (%v): correct it", field, err)
+	if check := s.options.CheckSchema; check != nil {
+		if err := check(text); err != nil {
+			return nil, Errorf(Invalid, "%s: %v: correct it, and keep all that it refers to inside it", field, err)
+		}
 	}
 	return compact.Bytes(), nil
 }

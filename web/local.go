@@ -51,17 +51,18 @@ func Peer(r *http.Request) netip.Addr {
 	return peer.Addr().Unmap()
 }
 
-// isLoopback takes a name or an address, with or without a port.
-func isLoopback(hostPort string) bool {
-	addr, err := netip.ParseAddr(hostPort)
-	if err != nil {
-		host := (&url.URL{Host: hostPort}).Hostname()
-		if strings.EqualFold(strings.TrimSuffix(host, "."), "localhost") {
-			return true
-		}
-		addr, _ = netip.ParseAddr(host)
+// AddressOf reads an address or "localhost", and asks no name server. Any other name gives the zero address.
+func AddressOf(host string) netip.Addr {
+	if strings.EqualFold(strings.TrimSuffix(host, "."), "localhost") {
+		host = "127.0.0.1"
 	}
-	return addr.Unmap().IsLoopback()
+	addr, _ := netip.ParseAddr(strings.Trim(host, "[]"))
+	return addr.Unmap()
+}
+
+// isLoopback takes a host with or without a port.
+func isLoopback(host string) bool {
+	return AddressOf(host).IsLoopback() || AddressOf((&url.URL{Host: host}).Hostname()).IsLoopback()
 }
 
 func forwardedClients(header http.Header) (clients []string) {

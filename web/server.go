@@ -84,14 +84,12 @@ func trimSlash(next http.Handler) http.Handler {
 	})
 }
 
-// Listen binds a loopback host, and the other family's loopback too where the machine has it,
+// Listen binds a loopback address, and the other family's loopback too where the machine has it,
 // since "localhost" may mean either.
 func Listen(host string, port int) ([]net.Listener, error) {
 	const v4, v6 = "127.0.0.1", "::1"
-	first, second := strings.Trim(host, "[]"), v6
-	if strings.EqualFold(first, "localhost") {
-		first = v4
-	} else if first == v6 {
+	first, second := host, v6
+	if first == v6 {
 		second = v4
 	}
 	main, err := net.Listen("tcp", net.JoinHostPort(first, strconv.Itoa(port)))

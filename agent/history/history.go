@@ -11,7 +11,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -19,6 +18,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"picoclaw-lite/agent/ollama"
+	"picoclaw-lite/agent/workspace/userfile"
 )
 
 // Turn is one call's part of a conversation.
@@ -174,15 +174,12 @@ func foldersToSync(dir string) []string {
 }
 
 func syncFolders(folders []string) error {
-	if runtime.GOOS == "windows" { // it cannot sync a folder
-		return nil
-	}
 	for _, path := range folders {
-		folder, err := os.Open(path)
+		folder, err := os.OpenRoot(path)
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(folder.Sync(), folder.Close()); err != nil {
+		if err := errors.Join(userfile.SyncDir(folder), folder.Close()); err != nil {
 			return err
 		}
 	}

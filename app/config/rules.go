@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/netip"
 	"net/url"
 	"path"
 	"slices"
@@ -14,6 +13,7 @@ import (
 
 	"picoclaw-lite/agent/ollama"
 	"picoclaw-lite/store"
+	"picoclaw-lite/web"
 )
 
 // CheckGateway reports what stops the gateway's start and no other command.
@@ -67,20 +67,11 @@ func (g *Gateway) settle(r *review) {
 	r.token("gateway.token", g.Token)
 	r.require("gateway.host", IsLoopback(g.Host), `is %q, but the gateway listens on loopback only. Set it to "127.0.0.1", `+
 		"and reach it from another machine with `ssh -L %[2]d:127.0.0.1:%[2]d USER@THIS-MACHINE`", g.Host, g.Port)
-	g.Host = addressOf(g.Host).String()
+	g.Host = web.AddressOf(g.Host).String()
 }
 
 // IsLoopback reports whether host stands for this machine, without asking a name server.
-func IsLoopback(host string) bool { return addressOf(host).IsLoopback() }
-
-// addressOf is the zero address for any name but localhost.
-func addressOf(host string) netip.Addr {
-	if strings.EqualFold(host, "localhost") {
-		host = "127.0.0.1"
-	}
-	address, _ := netip.ParseAddr(strings.Trim(host, "[]"))
-	return address.Unmap()
-}
+func IsLoopback(host string) bool { return web.AddressOf(host).IsLoopback() }
 
 func (o *Ollama) settle(r *review) {
 	var err error

@@ -18,6 +18,7 @@ import (
 	"github.com/matryer/is"
 	"go.uber.org/goleak"
 
+	"picoclaw-lite/agent"
 	"picoclaw-lite/agent/ollama/ollamatest"
 	"picoclaw-lite/agent/tools"
 	"picoclaw-lite/app/config"
@@ -72,7 +73,7 @@ func newSite(t *testing.T, settings ...string) *site {
 
 func (s *site) openStore() *store.Store {
 	db, err := store.Open(filepath.Join(string(s.home), "lite.db"), store.Options{
-		Now: s.clock.wall, CheckTools: tools.Check, CheckCallback: s.options().Guard.Check,
+		Now: s.clock.wall, CheckTools: tools.Check, CheckSchema: agent.CheckSchema, CheckCallback: s.options().Guard.Check,
 	})
 	s.NoErr(err)
 	s.t.Cleanup(func() { db.Close() })

@@ -50,3 +50,5 @@ func failureOf(err error) *store.Error {
 	}
 	return store.Errorf(code, "%v", err)
 }
+
+func isFinished(err error) bool { return errors.Is(err, store.ErrFinished) }

@@ -58,6 +58,8 @@ type Ticker struct {
 type item struct {
 	store.Due
 	timer clockwork.Timer // set while it waits for its next attempt
+	// revived says that the store may have made it pending again, just as its last attempt was ending.
+	revived bool
 
 	url     string
 	message *Message
@@ -100,6 +102,8 @@ func (t *Ticker) Add(deliveries []store.Due) {
 			t.schedule(t.pending[due.ID], due.Wait)
 		case due.Forced && known.timer != nil && known.timer.Stop():
 			t.enqueue(known)
+		case due.Forced:
+			known.revived = true
 		}
 	}
 }
@@ -174,7 +178,10 @@ func (t *Ticker) carry(r *receiver, it *item) {
 		delete(t.receivers, it.Receiver)
 	}
 	t.dispatch(r)
-	if again && !t.stopped {
+	if it.revived && !again {
+		wait, again = 0, true
+	}
+	if it.revived = false; again && !t.stopped {
 		t.schedule(it, wait)
 	} else {
 		delete(t.pending, it.ID)

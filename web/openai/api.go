@@ -132,7 +132,7 @@ func (a *API) call(caller goclaw.Caller, q *request) (store.NewCall, error) {
 	if q.Model = cmp.Or(q.Model, agent.Name); !strings.EqualFold(q.Model, agent.Name) && !strings.EqualFold(q.Model, caller.Webhook.Name) {
 		call.Job.Model = q.Model
 	}
-	return call, cmp.Or(err, q.apply(&call.Job))
+	return call, cmp.Or(err, q.apply(&call.Job, a.Store))
 }
 
 // attend waits without a time limit, and returns a failed call as an error.

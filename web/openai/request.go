@@ -136,7 +136,7 @@ func textOf(param string, content json.RawMessage) (text string, err error) {
 }
 
 // apply sets the request's options on a job that already has the webhook's.
-func (q request) apply(job *store.Job) (err error) {
+func (q request) apply(job *store.Job, db *store.Store) (err error) {
 	job.User, job.Temperature = string(q.User), q.Temperature
 	if t := q.Temperature; t != nil && (*t < 0 || *t > 2) {
 		return refuse("temperature", "is %v: use 0 to 2", *t)
@@ -153,7 +153,7 @@ func (q request) apply(job *store.Job) (err error) {
 	if job.Stop, err = stops(q.Stop); err != nil {
 		return err
 	}
-	schema, err := q.ResponseFormat.schema()
+	schema, err := q.ResponseFormat.schema(db)
 	if err != nil || schema == nil {
 		return err
 	}
@@ -177,12 +177,12 @@ func stops(raw json.RawMessage) (list []string, err error) {
 	return list, nil
 }
 
-func (f responseFormat) schema() (json.RawMessage, error) {
+func (f responseFormat) schema(db *store.Store) (json.RawMessage, error) {
 	switch f.Type {
 	case "", "text":
 		return nil, nil
 	case "json_object", "json_schema":
-		schema, err := store.CleanSchema("response_format.json_schema.schema", f.JSONSchema.Schema)
+		schema, err := db.CleanSchema("response_format.json_schema.schema", f.JSONSchema.Schema)
 		if schema == nil {
 			schema = json.RawMessage(`{"type":"object"}`)
 		}

@@ -24,7 +24,7 @@ func Main(m *testing.M) {
 	os.Exit(code)
 }
 
-// Build builds the binary as a release does, and returns the function that removes it.
+// Build builds a binary unless one is named, and returns the function that removes it.
 func Build() (remove func(), err error) {
 	if Binary() != "" {
 		return func() {}, nil
