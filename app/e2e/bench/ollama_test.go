@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ollama/ollama/api"
+
 	"picoclaw-lite/agent/ollama/ollamatest"
 	"picoclaw-lite/agent/ollama/tinymodel"
 )
@@ -56,7 +58,8 @@ func TestOllama(t *testing.T) {
 	report := func(name string, warm comparison, cold time.Duration) {
 		sooner := ratio(cold, warm.through)
 		figures.row(name+", against cold", fmt.Sprintf("%s, %.0fx sooner", span(warm.through), sooner), span(cold)+" cold", target("20x", sooner >= 20))
-		figures.row(name+", against direct", fmt.Sprintf("%.2fx", warm.ratio), span(warm.direct)+" direct", target("1.05x", warm.ratio <= 1.05))
+		figures.row(name+", against direct", fmt.Sprintf("%.2fx", warm.ratio), span(warm.direct)+" direct, "+span(warm.reading)+" of it reading",
+			target("1.05x", warm.ratio <= 1.05))
 	}
 	report("A new conversation, webhook", ollama.compare(g.sync, ""), cold)
 
@@ -98,8 +101,13 @@ func startOllama(t *testing.T) *tappedOllama {
 	return o
 }
 
-func (o *tappedOllama) direct(body []byte) time.Duration {
-	return timed(func() { must(post(o.client, o.url+"/api/chat", "", body)) })
+// direct returns how long a request takes, and how much of that Ollama says it spent on reading the prompt.
+func (o *tappedOllama) direct(body []byte) (took, reading time.Duration) {
+	var reply []byte
+	took = timed(func() { reply = bytes.TrimSpace(must(post(o.client, o.url+"/api/chat", "", body))) })
+	var last api.Metrics
+	check(json.Unmarshal(reply[bytes.LastIndexByte(reply, '\n')+1:], &last))
+	return took, last.PromptEvalDuration
 }
 
 // cold times the latest request with the model loaded and nothing cached.
@@ -108,25 +116,27 @@ func (o *tappedOllama) cold() time.Duration {
 	check(json.Unmarshal(*o.latest.Load(), &other))
 	other["messages"], other["tools"] = []message{{"user", "Forget it."}}, nil
 	o.direct(encode(other))
-	return o.direct(*o.latest.Load())
+	took, _ := o.direct(*o.latest.Load())
+	return took
 }
 
 // comparison holds medians. The ratio is taken pair by pair, since the machine's speed drifts.
 type comparison struct {
-	through, direct time.Duration
-	ratio           float64
+	through, direct, reading time.Duration
+	ratio                    float64
 }
 
 // compare times calls, and the same requests sent directly. Each finds the request before it in Ollama's cache.
 func (o *tappedOllama) compare(call func(input, session string), session string) comparison {
-	var throughs, directs []time.Duration
+	var throughs, directs, readings []time.Duration
 	var ratios []float64
 	for n := range 21 {
 		before := *o.latest.Load()
 		through := timed(func() { call(question(n), session) })
 		o.direct(before)
-		direct := o.direct(*o.latest.Load())
-		throughs, directs, ratios = append(throughs, through), append(directs, direct), append(ratios, ratio(through, direct))
+		direct, reading := o.direct(*o.latest.Load())
+		throughs, directs = append(throughs, through), append(directs, direct)
+		readings, ratios = append(readings, reading), append(ratios, ratio(through, direct))
 	}
-	return comparison{median(throughs), median(directs), median(ratios)}
+	return comparison{median(throughs), median(directs), median(readings), median(ratios)}
 }
