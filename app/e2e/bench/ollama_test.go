@@ -63,10 +63,14 @@ func TestOllama(t *testing.T) {
 	}
 	report("A new conversation, webhook", ollama.compare(g.sync, ""), cold)
 
-	for turn := 1; turn < 20; turn++ {
-		g.sync(question(turn), "long")
+	talk := func(session string, turns int) {
+		for turn := range turns {
+			g.sync(question(turn), session)
+		}
 	}
+	talk("cold", 20)
 	cold = ollama.cold()
+	talk("long", 9) // the comparison is of turns 10 to 30, whose median is turn 20
 	report("Turn 20, webhook", ollama.compare(g.sync, "long"), cold)
 
 	g.magicForm("Hello", "")
