@@ -137,6 +137,12 @@ func (s *Store) Reseal(next Key) (count int, err error) {
 			}
 		}
 		count = len(webhooks)
+		// A page that was split may keep stale copies of its rows. Only freeing it wipes it.
+		err = tx.script(`CREATE TEMP TABLE resealed AS SELECT * FROM webhooks; DELETE FROM webhooks;
+			INSERT INTO webhooks SELECT * FROM resealed; DROP TABLE resealed`)
+		if err != nil {
+			return err
+		}
 		return tx.exec(`UPDATE key_check SET digest = ?`, next.check())
 	})
 	if err == nil {

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -60,5 +61,35 @@ func TestAKeyIsReadInEachOfGoClawsSpellings(t *testing.T) {
 	for _, text := range []string{"", "short", want.Text()[:43] + "!", hex.EncodeToString(want[:]) + "zz", want.Text() + "more"} {
 		_, err := ParseKey(text)
 		is.Equal(CodeOf(err), Invalid)
+	}
+}
+
+func TestResealingLeavesNothingForTheOldKeyToOpen(t *testing.T) {
+	is, path := is.New(t), filepath.Join(t.TempDir(), "lite.db")
+	db, err := Open(path, Options{})
+	is.NoErr(err)
+	is.NoErr(db.Unlock(NewKey(), false))
+	var issued []IssuedWebhook
+	for i := range 40 {
+		w, err := db.CreateWebhook(DefaultTenant, "", webhookNamed("w"))
+		is.NoErr(err)
+		issued = append(issued, w)
+		_, err = db.UpdateWebhook(DefaultTenant, issued[i/2].ID, WebhookChange{Template: new(strings.Repeat("x", 37*i%700))})
+		is.NoErr(err)
+	}
+	count, err := db.Reseal(NewKey())
+	is.NoErr(err)
+	is.Equal(count, len(issued))
+	resealed, err := db.WebhookBySecret(issued[7].Secret)
+	is.NoErr(err)
+	secret, err := db.Secret(resealed)
+	is.NoErr(err)
+	is.Equal(secret, issued[7].Secret)
+	is.NoErr(db.Close())
+
+	stored, err := os.ReadFile(path)
+	is.NoErr(err)
+	for _, w := range issued {
+		is.True(!bytes.Contains(stored, w.sealedSecret[20:36]))
 	}
 }

@@ -22,8 +22,9 @@ import (
 const (
 	readerPragmas = "_pragma=busy_timeout(10000)&_pragma=cache_size(-256)&_pragma=temp_store(memory)"
 	// A call changes a few bytes in some thirty pages, and each is logged whole: small pages spare the SD card.
+	// secure_delete leaves no trace of a pruned call, or of a secret under an old key.
 	writerPragmas = "_pragma=busy_timeout(10000)&_pragma=cache_size(-256)&_pragma=temp_store(memory)" +
-		"&_pragma=foreign_keys(on)&_pragma=page_size(512)&_pragma=synchronous(full)" +
+		"&_pragma=foreign_keys(on)&_pragma=secure_delete(on)&_pragma=page_size(512)&_pragma=synchronous(full)" +
 		"&_pragma=wal_autocheckpoint(8000)&_pragma=journal_size_limit(8388608)"
 	maxReaders = 3
 )

@@ -3,6 +3,7 @@
 package faults_test
 
 import (
+	"database/sql"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -18,6 +19,7 @@ func TestNoAcknowledgementPrecedesItsFsync(t *testing.T) {
 	t.Parallel()
 	needStrace(t)
 	is, s := is.New(t), newSite(t, "runs.workers", "2")
+	s.widenPages()
 	output := filepath.Join(t.TempDir(), "trace")
 	gateway := rig.Start(t, s.traced([]string{"-o", output, "-y", "-s", "4096", "-e", "trace=write,pwrite64,fsync,fdatasync"}, "gateway"))
 	gateway.Log.Await("listening on")
@@ -41,6 +43,15 @@ func TestNoAcknowledgementPrecedesItsFsync(t *testing.T) {
 			trace.checkSynced(t, ".jsonl>", id, trace.first(log, call.output))
 		}
 	}
+}
+
+// widenPages keeps each record within one write, where the trace can be searched for it.
+func (s *site) widenPages() {
+	db, err := sql.Open("sqlite", s.path("lite.db"))
+	is.New(s.t).NoErr(err)
+	defer db.Close()
+	_, err = db.Exec(`PRAGMA journal_mode = DELETE; PRAGMA page_size = 4096; VACUUM; PRAGMA journal_mode = WAL`)
+	is.New(s.t).NoErr(err)
 }
 
 // systemCall is one that strace saw, with the lines on which it began and ended.
