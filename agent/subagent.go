@@ -13,7 +13,10 @@ import (
 // maxSubagents bounds the subagents of one call. They cannot have any of their own.
 const maxSubagents = 4
 
-const spawnName = "spawn"
+const (
+	subagentName = "subagent"
+	spawnName    = "spawn"
+)
 
 // delegation is the way in which a tool hands a task to a subagent.
 type delegation int
@@ -26,7 +29,7 @@ const (
 
 // Subagent returns the tool that hands a task to a fresh agent and waits for its answer.
 func Subagent() Tool {
-	return delegatingTool("subagent", "Have a helper do a task and return its answer.", awaited)
+	return delegatingTool(subagentName, "Have a helper do a task and return its answer.", awaited)
 }
 
 // Spawn returns the tool that starts a subagent in the background. The run does not end before it has reported.
@@ -65,10 +68,11 @@ type spawned struct {
 }
 
 // delegations returns the steps that made subagents. A subagent's number is its place here, from 1.
+// It goes by the names, since a run may resume with other tools than it began with.
 func (l *loop) delegations() []Step {
 	var steps []Step
 	for _, step := range l.steps {
-		if tool, _ := find(l.task.Tools, step.Tool); step.Ran && tool.delegation != none {
+		if step.Ran && (step.Tool == subagentName || step.Tool == spawnName) {
 			steps = append(steps, step)
 		}
 	}

@@ -134,3 +134,13 @@ func TestASpawnedSubagentEndsWithTheRunAndItsCutOffToolIsNotRunAgain(t *testing.
 	}
 	mustContain(t, reports, "outcome is unknown")
 }
+
+func TestARunThatResumesAfterSpawnWasSwitchedOffStillEnds(t *testing.T) {
+	is := is.New(t)
+	f := family(t, byProgress(handOver("spawn", "a"), text("Waiting."), ollamatest.Failure(500, "crash")), always(text("It is 4.")))
+	f.mustFail(ollama.Flaky, "crash")
+
+	f.task.Tools = f.task.Tools[2:]
+	f.stub.Script(text("Done."), ollamatest.Failure(500, "asked again after the answer"))
+	is.Equal(f.mustResume().Output, "Done.")
+}
