@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"picoclaw-lite/agent"
@@ -18,10 +17,10 @@ const (
 	maxJobBytes     = 4096
 )
 
-// Schedules holds the jobs that one caller may see and change. The cap on jobs counts what List returns.
+// Schedules holds the jobs that one caller may see and change.
 type Schedules interface {
 	List(ctx context.Context) ([]Job, error)
-	// Add checks a cron expression, and returns the job with its ID and Next filled in.
+	// Add checks a cron expression and tools.cron.max_jobs, and returns the job with its ID and Next filled in.
 	Add(ctx context.Context, job Job) (Job, error)
 	Remove(ctx context.Context, id string) error
 	SetEnabled(ctx context.Context, id string, enabled bool) error
@@ -54,11 +53,7 @@ func (j Job) String() string {
 	return fmt.Sprintf("%s (%s): %.200q", j.ID, when, j.Message)
 }
 
-type scheduler struct {
-	schedules Schedules
-	maxJobs   int
-	adding    *sync.Mutex
-}
+type scheduler struct{ schedules Schedules }
 
 type cronArgs struct {
 	Action       string `json:"action"`
@@ -113,15 +108,6 @@ func (s scheduler) add(ctx context.Context, args cronArgs) (string, error) {
 	job, err := args.job()
 	if err != nil {
 		return "", err
-	}
-	s.adding.Lock()
-	defer s.adding.Unlock()
-	jobs, err := s.schedules.List(ctx)
-	if err != nil {
-		return "", err
-	}
-	if len(jobs) >= s.maxJobs {
-		return "", fmt.Errorf("there are %d jobs, the most that tools.cron.max_jobs allows; remove one first", len(jobs))
 	}
 	if job, err = s.schedules.Add(ctx, job); err != nil {
 		return "", err

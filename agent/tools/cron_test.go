@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -67,16 +66,4 @@ func TestCronRefusesABadJob(t *testing.T) {
 	}
 	c.refuses("cron", args{"action": "remove", "job_id": "somebody-elses"}, "no job")
 	c.Equal(len(stored.jobs), 0)
-}
-
-func TestRacingCallsCannotPassTheCapOnJobs(t *testing.T) {
-	c, stored := cronCall(t)
-	cron, job := c.tool("cron"), args{"action": "add", "message": "x", "every_seconds": 60}
-	var group sync.WaitGroup
-	for range 30 {
-		group.Go(func() { c.run(cron, job) })
-	}
-	group.Wait()
-	c.Equal(len(stored.jobs), 10)
-	c.refuses("cron", job, "tools.cron.max_jobs")
 }

@@ -26,8 +26,8 @@ type Kit struct {
 	settings Settings
 	deps     Deps
 	servers  *mcp.Pool
-	// Calls share memory files and schedules, and a change to either reads before it writes.
-	changingFiles, addingJob sync.Mutex
+	// Calls share memory files, and a change reads before it writes.
+	changingFiles sync.Mutex
 }
 
 // Scope is what one call may use.
@@ -99,7 +99,7 @@ func (k *Kit) builtIn(name string, scope Scope, canExec bool) (agent.Tool, bool)
 	case "spawn":
 		return agent.Spawn(), true
 	case "cron":
-		return scheduler{scope.Schedules, k.settings.Cron.MaxJobs, &k.addingJob}.tool(), scope.Schedules != nil
+		return scheduler{scope.Schedules}.tool(), scope.Schedules != nil
 	case "web":
 		return searcher{k.settings.Web, k.deps.Configured}.tool(), k.settings.Web.SearXNGURL != "" || k.settings.Web.BraveAPIKey != ""
 	case "web_fetch":

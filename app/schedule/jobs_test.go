@@ -1,0 +1,27 @@
+package schedule
+
+import (
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"picoclaw-lite/agent/tools"
+	"picoclaw-lite/store"
+)
+
+func TestRacingCallsCannotPassTheCapOnJobs(t *testing.T) {
+	f := newFixture(t, store.Timing{EverySeconds: 60})
+	call := store.Call{TenantID: store.DefaultTenant, Job: store.Job{Stack: &store.Stack{ID: "s", ConversationID: "c"}}}
+	schedules, job := f.scheduler.Jobs(10)(call), tools.Job{Message: "x", Every: time.Minute}
+	var group sync.WaitGroup
+	for range 30 {
+		group.Go(func() { schedules.Add(t.Context(), job) })
+	}
+	group.Wait()
+	stored, err := schedules.List(t.Context())
+	f.NoErr(err)
+	f.Equal(len(stored), 10)
+	_, err = schedules.Add(t.Context(), job)
+	f.True(err != nil && strings.Contains(err.Error(), "tools.cron.max_jobs"))
+}
