@@ -11,6 +11,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"picoclaw-lite/agent/workspace/userfile"
 	"picoclaw-lite/app/backup"
 )
 
@@ -37,7 +38,7 @@ func (p *program) backup(c *cli.Context) error {
 		return err
 	}
 	defer archive.Close()
-	if err = backup.SyncFolder(filepath.Dir(path)); err == nil {
+	if err = userfile.SyncPath(filepath.Dir(path)); err == nil {
 		err = p.withRecords(reading, func(_ *cli.Context, r records) error { return p.pack(ctx, r, archive) })(c)
 	}
 	if err != nil {
@@ -72,7 +73,7 @@ func (p *program) noteLeftOut(r records, linked []string) error {
 		return err
 	}
 	dirs = append(dirs, r.cfg.Agents.Defaults.WorkspaceRoot, r.cfg.Channels.MagicForm.WorkspaceRoot)
-	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return dir == "" || backup.Within(string(r.home), dir) })
+	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return dir == "" || userfile.Within(string(r.home), dir) })
 	dirs = slices.Compact(slices.Sorted(slices.Values(append(dirs, linked...))))
 	if len(dirs) > 0 {
 		p.note("Left out, since they lie outside the home:")

@@ -175,11 +175,7 @@ func foldersToSync(dir string) []string {
 
 func syncFolders(folders []string) error {
 	for _, path := range folders {
-		folder, err := os.OpenRoot(path)
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(userfile.SyncDir(folder), folder.Close()); err != nil {
+		if err := userfile.SyncPath(path); err != nil {
 			return err
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"picoclaw-lite/agent/workspace/userfile"
 )
 
 // access is what may be done with a path.
@@ -109,7 +111,7 @@ func (g guard) accessToDir() access {
 // accessTo judges the last name in path, and leaves its parents to the caller.
 func (g guard) accessTo(path string) access {
 	name := filepath.Base(path)
-	inMemory := g.holdsMemory && contains(filepath.Join(g.dir, memoryName), path)
+	inMemory := g.holdsMemory && userfile.Within(filepath.Join(g.dir, memoryName), path)
 	foreignState := isStateName(name) && !inMemory
 	switch {
 	case g.hidden.has(path), sameName(name, stackConfigName):

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"picoclaw-lite/agent/workspace/userfile"
 )
 
 const (
@@ -36,7 +38,7 @@ func Resolve(root, relative string) (string, error) {
 	if dir == realRoot {
 		return "", errors.New("path must be a subdirectory of workspace_root, not the root itself")
 	}
-	if !contains(realRoot, dir) {
+	if !userfile.Within(realRoot, dir) {
 		return "", errors.New("path escapes workspace_root through a symbolic link")
 	}
 	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
@@ -88,12 +90,6 @@ func realPath(path string) (string, error) {
 		return "", errors.New("a symbolic link in it leads nowhere")
 	}
 	return filepath.Join(resolved, missing), err
-}
-
-// contains reports whether path is dir or lies under it.
-func contains(dir, path string) bool {
-	relative, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(relative)
 }
 
 // cause drops the path from a system error, since callers and the model need not learn the machine's layout.

@@ -153,16 +153,10 @@ func (p *packer) addLink(path, name string, info fs.FileInfo) error {
 	if err != nil {
 		return err
 	}
-	if end, err := filepath.EvalSymlinks(path); err == nil && !Within(p.home, end) {
+	if end, err := filepath.EvalSymlinks(path); err == nil && !userfile.Within(p.home, end) {
 		p.linked = append(p.linked, end)
 	} else if err == nil && filepath.IsAbs(target) {
 		target, _ = filepath.Rel(filepath.Dir(path), end) // both are in the home
 	}
 	return p.out.WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: name, Linkname: filepath.ToSlash(target), Mode: 0o700, ModTime: info.ModTime()})
-}
-
-// Within reports whether path is dir or lies under it, going by their names.
-func Within(dir, path string) bool {
-	relative, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(relative)
 }

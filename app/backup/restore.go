@@ -139,15 +139,5 @@ func move(names []string, from, to string) error {
 			return err
 		}
 	}
-	return errors.Join(SyncFolder(to), SyncFolder(from))
-}
-
-// SyncFolder makes the names in a folder survive a power cut.
-func SyncFolder(path string) error {
-	folder, err := os.OpenRoot(path)
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	return userfile.SyncDir(folder)
+	return errors.Join(userfile.SyncPath(to), userfile.SyncPath(from))
 }

@@ -13,6 +13,9 @@ import (
 	"picoclaw-lite/agent/workspace/userfile"
 )
 
+// workspacesDir is the workspace_root that the first run writes.
+const workspacesDir = "workspaces"
+
 // Create makes what a home lacks of its folder, admin token and config.toml, and replaces nothing.
 // An empty model is the one that fits this machine. Several processes may race to call it.
 func Create(home Home, model string) error {
@@ -20,7 +23,7 @@ func Create(home Home, model string) error {
 		return fmt.Errorf("cannot make the home: %w; choose another with --home", err)
 	}
 	if !exists(home.AdminToken()) {
-		if err := publish(home.AdminToken(), NewToken()+"\n"); err != nil && !errors.Is(err, fs.ErrExist) {
+		if err := publish(home.AdminToken(), newToken()+"\n"); err != nil && !errors.Is(err, fs.ErrExist) {
 			return err
 		}
 	}
@@ -32,8 +35,8 @@ func Create(home Home, model string) error {
 	return nil
 }
 
-// NewToken returns 130 random bits as letters and digits.
-func NewToken() string { return strings.ToLower(rand.Text()) }
+// newToken returns 130 random bits as letters and digits.
+func newToken() string { return strings.ToLower(rand.Text()) }
 
 // FirstFile returns a new config.toml for this machine, with a MagicForm token of its own.
 func FirstFile(model string) string { return thisMachine().firstFile(model) }
@@ -48,7 +51,7 @@ workspace_root = %q # relative to this folder
 [channels.magicform]
 enabled = true
 token = %q
-`, cmp.Or(model, m.model()), workspacesDir, NewToken())
+`, cmp.Or(model, m.model()), workspacesDir, newToken())
 	return text + m.tuning()
 }
 
@@ -127,10 +130,5 @@ func publish(path, text string) error {
 	if err := os.Link(draft.Name(), path); err != nil {
 		return err
 	}
-	dir, err := os.OpenRoot(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	return userfile.SyncDir(dir)
+	return userfile.SyncPath(filepath.Dir(path))
 }

@@ -29,7 +29,7 @@ func TestTheFirstRunMakesAPrivateHomeThatCanBeMoved(t *testing.T) {
 	is.Equal(cfg.ResolveModel(""), "llama3.2")
 	is.True(cfg.Channels.MagicForm.Enabled)
 	is.Equal(len(cfg.Channels.MagicForm.Token), 26)
-	is.Equal(cfg.Channels.MagicForm.WorkspaceRoot, moved.Workspaces())
+	is.Equal(cfg.Channels.MagicForm.WorkspaceRoot, filepath.Join(string(moved), "workspaces"))
 }
 
 func TestRacingFirstRunsAgreeOnTheTokens(t *testing.T) {

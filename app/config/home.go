@@ -40,16 +40,11 @@ func (h Home) AdminToken() string { return h.join("admin.token") }
 // Lock is the file that a running gateway holds.
 func (h Home) Lock() string { return h.join("gateway.lock") }
 
-// Workspaces is the workspace_root that the first run writes.
-func (h Home) Workspaces() string { return h.join(workspacesDir) }
-
 // Skills holds the skills that every workspace has.
 func (h Home) Skills() string { return h.join("skills") }
 
 // Agents holds the history and memory of webhook agents.
 func (h Home) Agents() string { return h.join("agents") }
-
-const workspacesDir = "workspaces"
 
 func (h Home) join(name string) string { return filepath.Join(string(h), name) }
 

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"os"
 	"slices"
+
+	"picoclaw-lite/agent/workspace/userfile"
 )
 
 func runBubblewrapped(ctx context.Context, j job, p plan) error {
@@ -54,7 +56,7 @@ func bubblewrapOptions(p plan) []string {
 // belowAlias reports whether another alias already leads to path, as /bin does to /bin/ls.
 func (p plan) belowAlias(path string) bool {
 	for alias := range p.aliases {
-		if alias != path && within(alias, path) {
+		if alias != path && userfile.Within(alias, path) {
 			return true
 		}
 	}

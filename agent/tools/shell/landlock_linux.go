@@ -15,6 +15,8 @@ import (
 	"github.com/landlock-lsm/go-landlock/landlock"
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
+
+	"picoclaw-lite/agent/workspace/userfile"
 )
 
 // sandboxes puts Landlock alone last: without mounts it cannot protect part of a folder and leave the rest open.
@@ -140,7 +142,7 @@ func (p plan) carve(path string, level access) ([]landlock.Rule, error) {
 
 func (p plan) protectsBelow(path string) bool {
 	for other, level := range p.Paths {
-		if within(path, other) && level < p.at(path) {
+		if userfile.Within(path, other) && level < p.at(path) {
 			return true
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"picoclaw-lite/agent/workspace/userfile"
 )
 
 type access int
@@ -116,13 +118,13 @@ func (p plan) follow(dir, path string, isFolder bool) (resolved string, exists b
 		names = names[1:]
 		target, err := os.Readlink(next)
 		missing, isLink := errors.Is(err, fs.ErrNotExist), err == nil
-		if missing && isFolder && within(dir, next) {
+		if missing && isFolder && userfile.Within(dir, next) {
 			if err := os.Mkdir(next, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 				return "", false, err
 			}
 			missing = false
 		}
-		if (missing || isLink) && within(dir, next) {
+		if (missing || isLink) && userfile.Within(dir, next) {
 			p.exposed[next] = target
 		}
 		switch {
@@ -169,12 +171,6 @@ func (p plan) around(path string) access {
 
 // sorted lists each folder before what it holds.
 func (p plan) sorted() []string { return slices.Sorted(maps.Keys(p.Paths)) }
-
-// within reports whether path is dir or lies below it.
-func within(dir, path string) bool {
-	relative, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(relative)
-}
 
 func isDir(path string) bool {
 	info, err := os.Stat(path)

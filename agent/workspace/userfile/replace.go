@@ -66,3 +66,13 @@ func SyncDir(dir *os.Root) error {
 	}
 	return nil
 }
+
+// SyncPath is SyncDir for the folder at path.
+func SyncPath(path string) error {
+	dir, err := os.OpenRoot(path)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return SyncDir(dir)
+}
