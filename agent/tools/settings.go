@@ -13,60 +13,60 @@ import (
 
 // Settings holds the [tools.*] tables, one for each tool.
 type Settings struct {
-	ReadFile     Switch               `toml:"read_file" json:"read_file"`
-	WriteFile    Switch               `toml:"write_file" json:"write_file"`
-	EditFile     Switch               `toml:"edit_file" json:"edit_file"`
-	AppendFile   Switch               `toml:"append_file" json:"append_file"`
-	ListDir      Switch               `toml:"list_dir" json:"list_dir"`
-	Exec         shell.Settings       `toml:"exec" json:"exec"`
-	Spawn        Switch               `toml:"spawn" json:"spawn"`
-	Cron         CronSettings         `toml:"cron" json:"cron"`
-	Web          WebSettings          `toml:"web" json:"web"`
-	WebFetch     WebFetchSettings     `toml:"web_fetch" json:"web_fetch"`
-	Skills       SkillsSettings       `toml:"skills" json:"skills"`
-	FindSkills   Switch               `toml:"find_skills" json:"find_skills"`
-	InstallSkill Switch               `toml:"install_skill" json:"install_skill"`
-	Subagent     Switch               `toml:"subagent" json:"subagent"`
-	Message      Switch               `toml:"message" json:"message"`
-	Escalate     Switch               `toml:"escalate" json:"escalate"`
-	MCP          mcp.Settings         `toml:"mcp" json:"mcp"`
-	I2C          hardware.I2CSettings `toml:"i2c" json:"i2c"`
-	SPI          hardware.SPISettings `toml:"spi" json:"spi"`
+	ReadFile     Switch               `toml:"read_file"`
+	WriteFile    Switch               `toml:"write_file"`
+	EditFile     Switch               `toml:"edit_file"`
+	AppendFile   Switch               `toml:"append_file"`
+	ListDir      Switch               `toml:"list_dir"`
+	Exec         shell.Settings       `toml:"exec"`
+	Spawn        Switch               `toml:"spawn"`
+	Cron         CronSettings         `toml:"cron"`
+	Web          WebSettings          `toml:"web"`
+	WebFetch     WebFetchSettings     `toml:"web_fetch"`
+	Skills       SkillsSettings       `toml:"skills"`
+	FindSkills   Switch               `toml:"find_skills"`
+	InstallSkill Switch               `toml:"install_skill"`
+	Subagent     Switch               `toml:"subagent"`
+	Message      Switch               `toml:"message"`
+	Escalate     Switch               `toml:"escalate"`
+	MCP          mcp.Settings         `toml:"mcp"`
+	I2C          hardware.I2CSettings `toml:"i2c"`
+	SPI          hardware.SPISettings `toml:"spi"`
 }
 
 // Switch is the table of a tool that has no other setting.
 type Switch struct {
-	Enabled bool `toml:"enabled" json:"enabled"`
+	Enabled bool `toml:"enabled"`
 }
 
 // CronSettings is [tools.cron].
 type CronSettings struct {
-	Enabled bool `toml:"enabled" json:"enabled"`
-	MaxJobs int  `toml:"max_jobs" json:"max_jobs"`
+	Enabled bool `toml:"enabled"`
+	MaxJobs int  `toml:"max_jobs"`
 }
 
 // WebSettings is [tools.web]. Setting SearXNGURL or BraveAPIKey chooses the search engine.
 type WebSettings struct {
-	Enabled     bool   `toml:"enabled" json:"enabled"`
-	SearXNGURL  string `toml:"searxng_url" json:"searxng_url"`
-	BraveAPIKey string `toml:"brave_api_key" json:"brave_api_key"`
-	BraveURL    string `toml:"brave_url" json:"brave_url"`
+	Enabled     bool   `toml:"enabled"`
+	SearXNGURL  string `toml:"searxng_url"`
+	BraveAPIKey string `toml:"brave_api_key"`
+	BraveURL    string `toml:"brave_url"`
 }
 
 // WebFetchSettings is [tools.web_fetch].
 type WebFetchSettings struct {
-	Enabled bool `toml:"enabled" json:"enabled"`
+	Enabled bool `toml:"enabled"`
 	// AllowHosts is enforced by the client in Deps.Fetch.
-	AllowHosts []string      `toml:"allow_hosts" json:"allow_hosts"`
-	MaxBytes   int           `toml:"max_bytes" json:"max_bytes"`
-	Timeout    time.Duration `toml:"timeout" json:"timeout"`
+	AllowHosts []string      `toml:"allow_hosts"`
+	MaxBytes   int           `toml:"max_bytes"`
+	Timeout    time.Duration `toml:"timeout"`
 }
 
 // SkillsSettings is [tools.skills]. The registry serves find_skills, install_skill and the skills commands.
 type SkillsSettings struct {
-	Enabled       bool   `toml:"enabled" json:"enabled"`
-	RegistryURL   string `toml:"registry_url" json:"registry_url"`
-	RegistryToken string `toml:"registry_token" json:"registry_token"`
+	Enabled       bool   `toml:"enabled"`
+	RegistryURL   string `toml:"registry_url"`
+	RegistryToken string `toml:"registry_token"`
 }
 
 // Defaults leaves off every tool that reaches beyond one call's workspace and the public web.

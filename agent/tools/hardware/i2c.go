@@ -15,18 +15,18 @@ import (
 
 // I2CSettings is the [tools.i2c] table.
 type I2CSettings struct {
-	Enabled bool                 `toml:"enabled" json:"enabled"`
-	Devices map[string]I2CDevice `toml:"devices" json:"devices"`
+	Enabled bool                 `toml:"enabled"`
+	Devices map[string]I2CDevice `toml:"devices"`
 }
 
 // I2CDevice is one [tools.i2c.devices.NAME] table.
 type I2CDevice struct {
-	Bus     int `toml:"bus" json:"bus"`
-	Address int `toml:"address" json:"address"`
+	Bus     int `toml:"bus"`
+	Address int `toml:"address"`
 	// Registers allows a read to send a register number first. A chip without registers,
 	// such as a relay board's port expander, would take that byte as a command.
-	Registers bool `toml:"registers" json:"registers"`
-	Writable  bool `toml:"writable" json:"writable"`
+	Registers bool `toml:"registers"`
+	Writable  bool `toml:"writable"`
 }
 
 // Validate names the first setting that cannot work.

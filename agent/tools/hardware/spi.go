@@ -23,18 +23,18 @@ const (
 
 // SPISettings is the [tools.spi] table.
 type SPISettings struct {
-	Enabled bool                 `toml:"enabled" json:"enabled"`
-	Devices map[string]SPIDevice `toml:"devices" json:"devices"`
+	Enabled bool                 `toml:"enabled"`
+	Devices map[string]SPIDevice `toml:"devices"`
 }
 
 // SPIDevice is one [tools.spi.devices.NAME] table, for /dev/spidev{Bus}.{ChipSelect}.
 type SPIDevice struct {
-	Bus        int `toml:"bus" json:"bus"`
-	ChipSelect int `toml:"chip_select" json:"chip_select"`
+	Bus        int `toml:"bus"`
+	ChipSelect int `toml:"chip_select"`
 	// Speed is the usual and the highest clock rate in hertz. Zero means 1 MHz.
-	Speed    int  `toml:"speed" json:"speed"`
-	Mode     int  `toml:"mode" json:"mode"`
-	Writable bool `toml:"writable" json:"writable"`
+	Speed    int  `toml:"speed"`
+	Mode     int  `toml:"mode"`
+	Writable bool `toml:"writable"`
 }
 
 // Validate names the first setting that cannot work.

@@ -14,21 +14,21 @@ const defaultTimeout = time.Minute
 
 // Settings is the [tools.mcp] table.
 type Settings struct {
-	Enabled bool              `toml:"enabled" json:"enabled"`
-	Servers map[string]Server `toml:"servers" json:"servers"`
+	Enabled bool              `toml:"enabled"`
+	Servers map[string]Server `toml:"servers"`
 }
 
 // Server is one [tools.mcp.servers.NAME] table. It has either a Command or a URL.
 type Server struct {
-	Command string            `toml:"command" json:"command"`
-	Args    []string          `toml:"args" json:"args"`
-	Env     map[string]string `toml:"env" json:"env"`
-	URL     string            `toml:"url" json:"url"`
-	Headers map[string]string `toml:"headers" json:"headers"`
+	Command string            `toml:"command"`
+	Args    []string          `toml:"args"`
+	Env     map[string]string `toml:"env"`
+	URL     string            `toml:"url"`
+	Headers map[string]string `toml:"headers"`
 	// Tools lists the server's tools that are offered. Nil offers all, and an empty list none.
-	Tools []string `toml:"tools" json:"tools"`
+	Tools []string `toml:"tools"`
 	// Timeout limits the server's start and each call. Zero means a minute.
-	Timeout time.Duration `toml:"timeout" json:"timeout"`
+	Timeout time.Duration `toml:"timeout"`
 }
 
 // Validate names the first setting that cannot work.

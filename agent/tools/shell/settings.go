@@ -9,17 +9,17 @@ import (
 
 // Settings is the [tools.exec] table.
 type Settings struct {
-	Enabled bool          `toml:"enabled" json:"enabled"`
-	Timeout time.Duration `toml:"timeout" json:"timeout"`
+	Enabled bool          `toml:"enabled"`
+	Timeout time.Duration `toml:"timeout"`
 	// MaxOutputBytes is how much a command may print before it is stopped.
-	MaxOutputBytes int  `toml:"max_output_bytes" json:"max_output_bytes"`
-	AllowNetwork   bool `toml:"allow_network" json:"allow_network"`
+	MaxOutputBytes int  `toml:"max_output_bytes"`
+	AllowNetwork   bool `toml:"allow_network"`
 	// AllowPrograms, unless empty, names the only programs that may be started, and takes the shell away.
-	AllowPrograms []string `toml:"allow_programs" json:"allow_programs"`
+	AllowPrograms []string `toml:"allow_programs"`
 	// ReadPaths may be read in addition to the system's programs and libraries.
-	ReadPaths []string `toml:"read_paths" json:"read_paths"`
+	ReadPaths []string `toml:"read_paths"`
 	// AllowUnconfined lets commands run on a machine that has no sandbox.
-	AllowUnconfined bool `toml:"allow_unconfined" json:"allow_unconfined"`
+	AllowUnconfined bool `toml:"allow_unconfined"`
 }
 
 // Defaults returns the settings of an empty table.
