@@ -140,25 +140,6 @@ func (t *talker) logStep(step agent.Step) {
 	}
 }
 
-// showActivity tells of a tool's work on standard error.
-func (p *program) showActivity(printer *answerPrinter, step agent.Step) {
-	if step.Kind != agent.ToolStep {
-		return
-	}
-	printer.endLine()
-	if message, ok := tools.Ran[tools.MessageArgs](step, "message"); ok {
-		p.note("» %s", message.Content)
-	} else {
-		p.note("· %s", describeStep(step))
-	}
-}
-
-func (p *program) noteCutOff(finishReason string) {
-	if finishReason == "length" {
-		p.note("(%s)", cutOffNote)
-	}
-}
-
 // loop answers one message after another. At a terminal a failure ends only that message.
 func (t *talker) loop(c *cli.Context) error {
 	next, interactive := plainLines(t.stdin), isTerminal(t.stdin)

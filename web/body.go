@@ -10,7 +10,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
@@ -19,13 +18,7 @@ import (
 	"picoclaw-lite/store"
 )
 
-const (
-	maxNesting = 64
-	// Only a few bodies over largeBody are in memory at once; the others wait for a while.
-	largeBody     = 64 << 10
-	maxLarge      = 8
-	largeBodyWait = 10 * time.Second
-)
+const maxNesting = 64
 
 // ReadBody returns a request's bytes, whatever its Content-Type says: curl labels JSON as a form.
 func ReadBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
@@ -130,47 +123,4 @@ func CheckNesting(text []byte) error {
 		}
 	}
 	return nil
-}
-
-// limitLargeBodies bounds the memory that bodies take, however many callers there are.
-func limitLargeBodies(next http.Handler) http.Handler {
-	slots := make(chan struct{}, maxLarge)
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.ContentLength < 0 || r.ContentLength > largeBody {
-			body := &meteredBody{ReadCloser: r.Body, slots: slots}
-			defer body.release()
-			metered := *r // the server keeps its own request, to see whether the body was read
-			metered.Body = body
-			r = &metered
-		}
-		next.ServeHTTP(w, r)
-	})
-}
-
-// meteredBody takes a slot once it proves to be large.
-type meteredBody struct {
-	io.ReadCloser
-	slots   chan struct{}
-	read    int
-	holding bool
-}
-
-func (b *meteredBody) Read(into []byte) (int, error) {
-	if b.read > largeBody && !b.holding {
-		select {
-		case b.slots <- struct{}{}:
-			b.holding = true
-		case <-time.After(largeBodyWait):
-			return 0, store.Errorf(store.Unavailable, "%d other requests over %d bytes are being served: try again shortly", maxLarge, largeBody)
-		}
-	}
-	n, err := b.ReadCloser.Read(into)
-	b.read += n
-	return n, err
-}
-
-func (b *meteredBody) release() {
-	if b.holding {
-		<-b.slots
-	}
 }
