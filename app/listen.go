@@ -56,17 +56,13 @@ type listener struct {
 	printed int
 }
 
-func (p *program) listen(c *cli.Context, r records) error {
+func (p *program) listen(c *cli.Context, r records) (err error) {
 	ctx, release := interruptible(c)
 	defer release()
 	l := &listener{program: p, records: r, wanted: c.Int("count")}
 	ctx, l.stop = context.WithCancelCause(ctx)
-	if c.IsSet("webhook") {
-		webhook, err := r.db.FindWebhook(r.tenant, c.String("webhook"))
-		if err != nil {
-			return err
-		}
-		l.webhookID = webhook.ID
+	if l.webhookID, err = r.webhookID(c); err != nil {
+		return err
 	}
 	listeners, err := web.Listen("127.0.0.1", c.Int("port"))
 	if err != nil {

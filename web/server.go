@@ -29,6 +29,11 @@ type Route struct {
 	Handler      http.Handler
 }
 
+// Param returns the part of a request's path that its route calls :name.
+func Param(r *http.Request, name string) string {
+	return httprouter.ParamsFromContext(r.Context()).ByName(name)
+}
+
 // Health is the route that answers once requests are served.
 func Health(path string, answer any) Route {
 	return Route{http.MethodGet, path, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {

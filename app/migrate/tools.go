@@ -1,7 +1,6 @@
 package migrate
 
 import (
-	"reflect"
 	"slices"
 	"strings"
 
@@ -15,7 +14,7 @@ func (m *move) tools() error {
 		return err
 	}
 	for _, name := range on {
-		if !onByDefault(name) {
+		if !tools.Defaults().Enabled(name) {
 			m.leave("tools."+name, "stays off, since a webhook's text steers the model; set enabled = true under [tools.%s] to have it", name)
 		}
 	}
@@ -26,7 +25,7 @@ func (m *move) tools() error {
 		return err
 	}
 	for _, name := range off {
-		if onByDefault(name) {
+		if tools.Defaults().Enabled(name) {
 			m.to.Tools[name] = tool{Enabled: false}
 			m.take("tools."+name, "stays off")
 		}
@@ -35,10 +34,6 @@ func (m *move) tools() error {
 		m.leave("tools", "Lite has no %s", strings.Join(names, ", "))
 	}
 	return nil
-}
-
-func onByDefault(name string) bool {
-	return !reflect.DeepEqual(tools.Defaults().Narrow([]string{name}), tools.Defaults())
 }
 
 func (m *move) web() error {

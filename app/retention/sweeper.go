@@ -125,14 +125,17 @@ func discard(dir string) error {
 
 // changedSince reports whether anything in dir is younger than cutoff, or cannot be judged.
 func changedSince(dir string, cutoff time.Time) bool {
-	return filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+	young := false
+	err := filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
 		}
 		info, err := entry.Info()
 		if err == nil && !info.ModTime().Before(cutoff) {
-			return fs.ErrExist
+			young = true
+			return fs.SkipAll
 		}
 		return err
-	}) != nil
+	})
+	return young || err != nil
 }

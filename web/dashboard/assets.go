@@ -23,7 +23,9 @@ func redirectToPage(w http.ResponseWriter, r *http.Request) error {
 
 func servePage(w http.ResponseWriter, _ *http.Request) error { return serveFile(w, "index.html") }
 
-func serveAsset(w http.ResponseWriter, r *http.Request) error { return serveFile(w, param(r, "file")) }
+func serveAsset(w http.ResponseWriter, r *http.Request) error {
+	return serveFile(w, web.Param(r, "file"))
+}
 
 func serveFile(w http.ResponseWriter, name string) error {
 	body, err := assets.ReadFile("assets/" + name)

@@ -48,7 +48,7 @@ func (d *dashboard) listCalls(w http.ResponseWriter, r *http.Request, tenantID s
 }
 
 func (d *dashboard) showCall(w http.ResponseWriter, r *http.Request, tenantID string) error {
-	call, err := d.Store.Call(tenantID, param(r, "id"))
+	call, err := d.Store.Call(tenantID, web.Param(r, "id"))
 	if err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ func (d *dashboard) showCall(w http.ResponseWriter, r *http.Request, tenantID st
 }
 
 func (d *dashboard) rerun(w http.ResponseWriter, r *http.Request, tenantID string) error {
-	call, err := d.Store.Rerun(tenantID, param(r, "id"))
+	call, err := d.Store.Rerun(tenantID, web.Param(r, "id"))
 	if err != nil {
 		return err
 	}
@@ -72,7 +72,7 @@ func (d *dashboard) listDeliveries(w http.ResponseWriter, r *http.Request, tenan
 }
 
 func (d *dashboard) resend(w http.ResponseWriter, r *http.Request, tenantID string) error {
-	delivery, err := d.Store.RetryDelivery(tenantID, param(r, "id"))
+	delivery, err := d.Store.RetryDelivery(tenantID, web.Param(r, "id"))
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/jonboulle/clockwork"
-	"github.com/julienschmidt/httprouter"
 
 	"picoclaw-lite/store"
 	"picoclaw-lite/web"
@@ -96,10 +95,6 @@ func (d *dashboard) oneAtATime(next tenantHandler) tenantHandler {
 			return r.Context().Err()
 		}
 	}
-}
-
-func param(r *http.Request, name string) string {
-	return httprouter.ParamsFromContext(r.Context()).ByName(name)
 }
 
 // answer sends a value, unless getting it failed.
