@@ -21,7 +21,7 @@ type trigger struct {
 	value any // a sender's JSON has no type of ours
 }
 
-// JSON returns the body's value. Numbers keep their digits.
+// JSON returns the body's value.
 func (t *trigger) JSON() (any, error) {
 	if t.value != nil {
 		return t.value, nil
@@ -32,6 +32,7 @@ func (t *trigger) JSON() (any, error) {
 	decoder := json.NewDecoder(strings.NewReader(t.Body))
 	decoder.UseNumber()
 	err := decoder.Decode(&t.value)
+	t.value = withNumbers(t.value)
 	return t.value, err
 }
 
@@ -63,8 +64,7 @@ func checkTemplate(text string) error {
 }
 
 func parseTemplate(text string) (*template.Template, error) {
-	parsed, err := template.New("template").Option("missingkey=error").
-		Funcs(template.FuncMap{"json": jsonText, printer: printable}).Parse(text)
+	parsed, err := template.New("template").Option("missingkey=error").Funcs(templateFuncs()).Parse(text)
 	if err == nil && len(parsed.Templates()) > 1 {
 		err = errors.New("define and block are not supported")
 	}
@@ -122,22 +122,6 @@ func hardenAll[N parse.Node](nodes []N, atTop bool) error {
 		}
 	}
 	return nil
-}
-
-// printable shows objects and arrays as JSON, and refuses what text/template would print as "<no value>".
-func printable(source string, value any) (string, error) {
-	switch value := value.(type) {
-	case nil:
-		return "", errors.New(source + " is missing or null")
-	case string:
-		return value, nil
-	}
-	return jsonText(value)
-}
-
-func jsonText(value any) (string, error) {
-	text, err := Marshal(value)
-	return string(text), err
 }
 
 type boundedText struct{ bytes.Buffer }

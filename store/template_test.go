@@ -23,6 +23,24 @@ func TestATemplateRendersTheBodysTextAndValues(t *testing.T) {
 	}
 }
 
+func TestATemplatesNumbersAreNumbers(t *testing.T) {
+	is := is.New(t)
+	const body = `{"t":35,"h":40.25,"zero":0,"big":12000000,"id":9007199254740993,"s":"on","ok":true,"none":null}`
+	for template, want := range map[string]string{
+		`{{printf "%.1f %d %03d %s %v" .JSON.t .JSON.t .JSON.h .JSON.h .JSON.big}}`:          "35.0 35 040 40.25 12000000",
+		`{{if .JSON.zero}}yes{{else}}no{{end}} {{.JSON.big}} {{.JSON.h}}`:                    "no 12000000 40.25",
+		`{{gt .JSON.t 30}} {{gt .JSON.t 100}} {{le .JSON.h 40.25}} {{lt 1 .JSON.h}}`:         "true false true true",
+		`{{eq .JSON.t 1 35}} {{ne .JSON.s "on"}} {{eq .JSON.ok true}} {{eq .JSON.none "x"}}`: "true false true false",
+		`{{eq .JSON.id "9007199254740993"}} {{ge (len .Body) 5}}`:                            "true true",
+	} {
+		got, err := WebhookSettings{Template: template}.Render(body)
+		is.NoErr(err)
+		is.Equal(got, want)
+	}
+	_, err := WebhookSettings{Template: `{{gt .JSON.t "100"}}`}.Render(body)
+	is.True(strings.Contains(fmt.Sprint(err), "both must be numbers"))
+}
+
 func TestAMissingFieldIsAnErrorAndNeverNoValue(t *testing.T) {
 	is := is.New(t)
 	for _, c := range []struct{ template, body, words string }{

@@ -30,7 +30,7 @@ func TestABadCallIsRefusedByFieldAndNotStored(t *testing.T) {
 	h := s.webhook("")
 	const good = `{"input":"x",`
 	for body, words := range map[string]string{
-		`{}`: "input is required", `{"input":null}`: "input is required", `{"input":" "}`: "input", `{"input":[]}`: "input", `{"input":7}`: "input must be",
+		`{}`: "input is required", `{"input":null}`: "input is required", `{"input":" "}`: "input", `{"input":[]}`: "input", `{"input":7}`: "input must be", `{"input":[ "a"]}`: "an array like",
 		`{"input":[{"role":"system","content":"x"}]}`:                           "no text from the user",
 		`{"input":[{"role":"user","content":["x"]}]}`:                           "input.content must be a string",
 		`{"input":[{"role":"tool","content":"x"}]}`:                             "input[0].role",

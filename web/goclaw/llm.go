@@ -1,6 +1,7 @@
 package goclaw
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"net/http"
@@ -94,7 +95,7 @@ func parseInput(raw json.RawMessage) ([]store.Turn, error) {
 		err := json.Unmarshal(raw, &text)
 		return store.UserInput(text), err
 	}
-	if raw[0] != '[' {
+	if raw[0] != '[' || bytes.HasPrefix(bytes.TrimSpace(raw[1:]), []byte(`"`)) {
 		return nil, store.Errorf(store.Invalid, "input must be %s", shapes)
 	}
 	var turns []store.Turn
