@@ -135,7 +135,7 @@ func (l *loop) request() ollama.Request {
 	request.Model, request.Temperature, request.Stop = l.task.ModelName, l.task.Temperature, l.task.Stop
 	// A format forbids tool calls, so it waits until the model has tried to answer.
 	if l.schema != nil && (len(l.tools) == 0 || slices.ContainsFunc(l.steps, askedForJSON)) {
-		request.Format = l.task.OutputSchema
+		request.Format = formatOf(l.task.OutputSchema)
 	}
 	return request
 }

@@ -59,7 +59,7 @@ func fault(step Step, why, feedback string) Step {
 
 // withoutThinking drops thinking that has leaked into the content, with or without its opening tag.
 func withoutThinking(content string) string {
-	end := strings.LastIndex(content, thinkClose)
+	end := thinkingEnd(content, 0)
 	switch {
 	case end >= 0 && !json.Valid([]byte(content)): // in JSON, the tag is data
 		return trimStart(content[end+len(thinkClose):])
@@ -67,6 +67,23 @@ func withoutThinking(content string) string {
 		return ""
 	}
 	return content
+}
+
+// thinkingEnd finds the last closing tag from an offset on, or gives -1. An answer may quote the tag as code.
+func thinkingEnd(text string, from int) int {
+	end, answer := -1, 0
+	for {
+		found := strings.Index(text[from:], thinkClose)
+		if found < 0 {
+			return end
+		}
+		tag := from + found
+		from = tag + len(thinkClose)
+		opened, quoted := strings.HasPrefix(trimStart(text[answer:]), thinkOpen), strings.Count(text[answer:tag], "`")%2 == 1
+		if opened || !quoted {
+			end, answer = tag, from
+		}
+	}
 }
 
 func trimStart(text string) string { return strings.TrimLeftFunc(text, unicode.IsSpace) }

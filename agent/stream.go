@@ -23,11 +23,11 @@ func (s *stream) write(piece string) {
 	from := max(s.text.Len()-len(thinkClose), 0)
 	s.text.WriteString(piece)
 	text := s.text.String()
-	if end := strings.LastIndex(text[from:], thinkClose); end >= 0 {
+	if end := thinkingEnd(text, from); end >= 0 {
 		s.retract()
 		s.thought = true
 		s.text.Reset()
-		s.write(text[from+end+len(thinkClose):])
+		s.write(text[end+len(thinkClose):])
 		return
 	}
 	if s.shown == 0 {

@@ -190,7 +190,7 @@ func (s *Store) CleanSchema(field string, text json.RawMessage) (json.RawMessage
 	}
 	if check := s.options.CheckSchema; check != nil {
 		if err := check(text); err != nil {
-			return nil, Errorf(Invalid, "%s: %v: correct it, and keep all that it refers to inside it", field, err)
+			return nil, Errorf(Invalid, "%s: %v", field, err)
 		}
 	}
 	return compact.Bytes(), nil

@@ -101,7 +101,7 @@ func (k *Kit) builtIn(name string, scope Scope, canExec bool) (agent.Tool, bool)
 	case "cron":
 		return scheduler{scope.Schedules}.tool(), scope.Schedules != nil
 	case "web":
-		return searcher{k.settings.Web, k.deps.Configured}.tool(), k.settings.Web.SearXNGURL != "" || k.settings.Web.BraveAPIKey != ""
+		return searcher{k.settings.Web, k.deps.Configured}.tool(), k.settings.Web.HasEngine()
 	case "web_fetch":
 		return fetcher{k.settings.WebFetch, k.deps.Fetch}.tool(), k.deps.Fetch != nil
 	case "skills":

@@ -55,7 +55,7 @@ func FileTools() []string {
 // Check refuses a list that names an unknown tool.
 func Check(names []string) error {
 	for _, name := range names {
-		if !slices.Contains(Names(), canonical(name)) {
+		if !slices.Contains(Names(), Canonical(name)) {
 			return fmt.Errorf("unknown tool %q; the tools are %s", name, strings.Join(Names(), ", "))
 		}
 	}
@@ -65,7 +65,7 @@ func Check(names []string) error {
 // Enabled reports whether the operator has a tool on.
 func (s Settings) Enabled(name string) bool {
 	for _, tool := range s.switches() {
-		if tool.name == canonical(name) {
+		if tool.name == Canonical(name) {
 			return *tool.enabled
 		}
 	}
@@ -83,10 +83,11 @@ func (s Settings) Narrow(off []string) Settings {
 }
 
 func lists(names []string, tool string) bool {
-	return slices.ContainsFunc(names, func(name string) bool { return canonical(name) == tool })
+	return slices.ContainsFunc(names, func(name string) bool { return Canonical(name) == tool })
 }
 
-func canonical(name string) string {
+// Canonical spells a tool's name as Names does.
+func Canonical(name string) string {
 	name = strings.ToLower(strings.TrimSpace(name))
 	if name == "web_search" {
 		return "web"

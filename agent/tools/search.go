@@ -94,3 +94,6 @@ func (s searcher) brave(ctx context.Context, query string, count int) ([]hit, er
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// HasEngine reports whether there is anything to search with.
+func (s WebSettings) HasEngine() bool { return s.SearXNGURL != "" || s.BraveAPIKey != "" }
