@@ -25,6 +25,7 @@ func (p *program) agentCommand() *cli.Command {
 	return &cli.Command{
 		Name: "agent", Usage: "talk to the agent, without a gateway",
 		Description: `Without -m it asks for messages until Ctrl-D or "exit". Tool activity goes to standard error.
+With -m it leaves standard input alone; to add a pipe's text to a question, use send.
 
    picoclaw-lite agent -m "Hello"
    picoclaw-lite agent -m "Summarize the report" -s s1:c1 --workspace s1/c1 --config-dir s1/config`,

@@ -80,6 +80,8 @@ func (p *program) changeAgent(save func(*cli.Context, records, store.AgentChange
 			agent, err := save(c, r, change)
 			if err == nil {
 				p.warnOfIdleTools(r.settings, agent.Tools)
+				_, findErr := r.db.FindAgent(r.tenant, agent.Name)
+				p.warnOfSharedName(findErr)
 			}
 			return p.showAgent(c, r, agent, err)
 		})(c)

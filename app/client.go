@@ -16,7 +16,7 @@ import (
 )
 
 // errNoGateway marks a gateway that cannot be reached.
-var errNoGateway = errors.New("start it with `picoclaw-lite gateway`")
+var errNoGateway = errors.New("start it with `picoclaw-lite gateway`, or give this command the PICOCLAW_GATEWAY_PORT that it runs with")
 
 // ask sends a request to the home's gateway on the home's authority, for a tenant if one is named.
 // A refusal comes back as the error. The caller closes the body.

@@ -8,6 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"picoclaw-lite/store"
+	"picoclaw-lite/web"
 )
 
 type jobList struct {
@@ -27,7 +28,7 @@ func (p *program) cronCommand() *cli.Command {
 				Flags: recordFlags(
 					textFlag("name", "call it `NAME`", "n"),
 					textFlag("message", "send this `TEXT`", "m"),
-					&cli.Int64Flag{Name: "every", Aliases: []string{"e"}, Usage: "fire every so many `SECONDS`", DefaultText: "none"},
+					textFlag("every", "fire every so many `SECONDS`, or at an interval such as 2h", "e"),
 					textFlag("cron", "fire by this `LINE` of five fields", "c"),
 					textFlag("tz", "read --cron in this `ZONE` (default: the machine's)", "timezone"),
 					textFlag("webhook", "call this `WEBHOOK` (default: the agent main, with no callback)"),
@@ -84,9 +85,12 @@ func (p *program) changeJob(done string, change func(*cli.Context, records) (sto
 func addJob(c *cli.Context, r records) (store.Schedule, error) {
 	job := store.Schedule{
 		TenantID: r.tenant, Name: c.String("name"), Message: c.String("message"),
-		Timing: store.Timing{EverySeconds: c.Int64("every"), Cron: c.String("cron"), Timezone: c.String("tz")},
+		Timing: store.Timing{Cron: c.String("cron"), Timezone: c.String("tz")},
 	}
-	var err error
+	every, err := web.ParseDuration(c.String("every"))
+	if job.EverySeconds = int64(every / time.Second); err != nil {
+		return job, misuse(c, "--every takes seconds, or an interval such as 2h")
+	}
 	if job.WebhookID, err = r.webhookID(c); err != nil {
 		return job, err
 	}

@@ -129,3 +129,16 @@ func anchors(page string) (names []string) {
 	}
 	return names
 }
+
+func TestFollowingTheWholeManualMakesNoNameTwice(t *testing.T) {
+	madeOn := map[string]string{}
+	for path, text := range manual(is.New(t)) {
+		// The service of the Debian package, which takes sudo, has a home of its own.
+		for _, made := range regexp.MustCompile(`(?m)(?:^|\$ |\$\()picoclaw-lite ((?:webhooks|agents) create --name \w+)`).FindAllStringSubmatch(text, -1) {
+			if madeOn[made[1]] != "" {
+				t.Errorf("%s and %s both have %s", madeOn[made[1]], path, made[1])
+			}
+			madeOn[made[1]] = path
+		}
+	}
+}

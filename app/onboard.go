@@ -72,6 +72,12 @@ func (p *program) chooseSettings(c *cli.Context, model string) error {
 		return nil
 	}
 	if model == "" {
+		// Without Ollama the model would be a guess, which the next onboard would keep.
+		if cfg, err := config.Parse(home, "", p.environ); err == nil && !home.HasConfig() {
+			if _, err := reachOllama(c, cfg); err != nil {
+				return err
+			}
+		}
 		if model, err = p.firstModel(c, home); err != nil {
 			return err
 		}
@@ -88,13 +94,22 @@ func (p *program) firstModel(c *cli.Context, home config.Home) (string, error) {
 	return installedModel(c.Context, cfg), nil
 }
 
+func reachOllama(c *cli.Context, cfg config.Config) (server string, err error) {
+	client := probeOllama(cfg)
+	defer client.Close()
+	if server, err = checkOllama(c.Context, client, cfg); err != nil {
+		err = fmt.Errorf("%w (for one on another machine, set OLLAMA_HOST); then run onboard again. Ollama is at https://ollama.com/download", err)
+	}
+	return server, err
+}
+
 // provideModel makes sure that Ollama is up and has the configured model.
 func (p *program) provideModel(c *cli.Context, cfg config.Config) error {
 	client, model := probeOllama(cfg), cfg.ResolveModel("")
 	defer client.Close()
-	server, err := checkOllama(c.Context, client, cfg)
+	server, err := reachOllama(c, cfg)
 	if err != nil {
-		return fmt.Errorf("%w; then run onboard again. Ollama is at https://ollama.com/download", err)
+		return err
 	}
 	p.note("Found Ollama %s.", server)
 	detail, err := checkModel(c.Context, client, model)

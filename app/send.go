@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -19,6 +20,9 @@ import (
 	"picoclaw-lite/web"
 	"picoclaw-lite/web/goclaw"
 )
+
+// stdinPatience is how long a pipe may stay open unremarked. A parent program often never closes it.
+const stdinPatience = 2 * time.Second
 
 type sendRequest struct {
 	Input      string `json:"input"`
@@ -50,7 +54,9 @@ func (p *program) sendCommand() *cli.Command {
 func (p *program) sendInput(c *cli.Context) (string, error) {
 	input := strings.Join(c.Args().Tail(), " ")
 	if !c.Bool("no-stdin") && isPipeOrFile(p.stdin) {
+		hint := time.AfterFunc(stdinPatience, func() { p.note("Waiting for standard input to end; -n leaves it alone.") })
 		piped, err := io.ReadAll(io.LimitReader(p.stdin, store.MaxInput+1))
+		hint.Stop()
 		if len(piped) > store.MaxInput {
 			return "", fmt.Errorf("standard input is over %d bytes: send a part of it, as with `tail`", store.MaxInput)
 		}

@@ -117,6 +117,9 @@ func (p *program) searchSkills(c *cli.Context, s settings) error {
 
 func (p *program) installSkill(c *cli.Context) error {
 	source, install := c.Args().First(), p.installFromRegistry
+	if strings.Contains(source, "://") {
+		return errors.New("skills are not installed from a URL: download the archive, and give its path")
+	}
 	if isPath(source) {
 		install = p.installFromPath
 	}

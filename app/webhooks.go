@@ -115,7 +115,11 @@ func (p *program) createWebhook(c *cli.Context, r records, change store.WebhookC
 	}
 	change.Kind, change.Agent = new(c.String("kind")), cmp.Or(change.Agent, &first.ID)
 	issued, err := r.db.CreateWebhook(r.tenant, "cli", change)
-	p.warnOfIdleTools(r.settings, issued.Tools)
+	if err == nil {
+		p.warnOfIdleTools(r.settings, issued.Tools)
+		_, findErr := r.db.FindWebhook(r.tenant, issued.Name)
+		p.warnOfSharedName(findErr)
+	}
 	return p.showIssued(c, r, issued, err)
 }
 

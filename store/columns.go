@@ -26,8 +26,7 @@ func (m millis) Scan(value any) error {
 type asJSON struct{ value any }
 
 func (j asJSON) Value() (driver.Value, error) {
-	text, err := Marshal(j.value)
-	return string(text), err
+	return MarshalText(j.value)
 }
 
 func (j asJSON) Scan(value any) error {
@@ -45,4 +44,10 @@ func Marshal(value any) ([]byte, error) {
 	encoder.SetEscapeHTML(false)
 	err := encoder.Encode(value)
 	return bytes.TrimSuffix(text.Bytes(), []byte("\n")), err
+}
+
+// MarshalText is Marshal as a string.
+func MarshalText(value any) (string, error) {
+	text, err := Marshal(value)
+	return string(text), err
 }

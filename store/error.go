@@ -30,6 +30,9 @@ const (
 	TimedOut        Code = "timeout"
 )
 
+// ErrStopping refuses work that comes too late.
+var ErrStopping = Errorf(Unavailable, "the gateway is stopping: try again once it has restarted")
+
 // Error is an error that people may be shown. Its message names the cause and the cure.
 type Error struct {
 	Code    Code   `json:"code"`

@@ -54,7 +54,7 @@ func templateFuncs() template.FuncMap {
 		}
 	}
 	return template.FuncMap{
-		"json": jsonText, printer: printable, "eq": equalsAny,
+		"json": MarshalText, printer: printable, "eq": equalsAny,
 		"ne": func(a, b any) (bool, error) {
 			equal, err := equalsAny(a, b)
 			return !equal, err
@@ -99,10 +99,5 @@ func printable(source string, value any) (string, error) {
 	case string:
 		return value, nil
 	}
-	return jsonText(value)
-}
-
-func jsonText(value any) (string, error) {
-	text, err := Marshal(value)
-	return string(text), err
+	return MarshalText(value)
 }

@@ -64,7 +64,7 @@ func (w *writer) submit(apply func(*tx) error, synced bool) error {
 	case w.queue <- next:
 		return explain(<-next.done)
 	case <-w.closing:
-		return Errorf(Unavailable, "the gateway is stopping: try again once it has restarted")
+		return ErrStopping
 	}
 }
 

@@ -54,6 +54,9 @@ func NewRouter(routes []Route, log *slog.Logger) http.Handler {
 	})
 	for _, route := range routes {
 		router.Handler(route.Method, route.Path, route.Handler)
+		if strings.HasPrefix(route.Path, "/health") { // uptime monitors often ask so
+			router.Handler(http.MethodHead, route.Path, route.Handler)
+		}
 	}
 	return router
 }

@@ -30,7 +30,11 @@ func Absolute(path, base string) (string, error) {
 // or, with no root, as an ordinary path that has no "..".
 func ResolveFolder(root, dir string) (string, error) {
 	if root != "" {
-		return workspace.Resolve(root, dir)
+		resolved, err := workspace.Resolve(root, dir)
+		if err != nil {
+			err = fmt.Errorf("%w (workspace_root is %s)", err, root)
+		}
+		return resolved, err
 	}
 	if slices.Contains(strings.Split(filepath.ToSlash(dir), "/"), "..") {
 		return "", errors.New(`path contains ".."; give the full path`)

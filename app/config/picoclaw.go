@@ -129,7 +129,7 @@ func (p PicoClaw) Workspace() string {
 // ToolsSet lists the tools that the file switches on, and those that it switches off, in any letter case.
 func (p PicoClaw) ToolsSet() (on, off []string, err error) {
 	for _, key := range slices.Sorted(maps.Keys(p.Tools)) {
-		name, table := strings.ToLower(strings.TrimSpace(key)), p.Tools[key]
+		name, table := tools.Canonical(key), p.Tools[key]
 		if !slices.Contains(tools.Names(), name) {
 			continue
 		}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"testing"
@@ -127,4 +128,11 @@ func TestAStackSwitchesAToolOffInAnyLetterCase(t *testing.T) {
 	stack, err := LoadStack(mustLoad(t, operatorFile), dir, "")
 	is.NoErr(err)
 	is.Equal(stack.ToolsOff, []string{"exec", "write_file"})
+}
+
+func TestAStackMaySwitchTheSearchOffByEitherName(t *testing.T) {
+	is := is.New(t)
+	_, off, err := PicoClaw{Tools: map[string]json.RawMessage{"web_search": []byte(`{"enabled":false}`)}}.ToolsSet()
+	is.NoErr(err)
+	is.Equal(off, []string{"web"})
 }

@@ -114,6 +114,7 @@ func TestNeitherAProxyNorAWebPageGetsIn(t *testing.T) {
 		s.Equal(s.do("GET", "/health", "", header).Status, 403)
 	}
 	s.log.Await("security.webhook.localhost_only_violation")
+	s.Equal(s.do("HEAD", "/health", "").Status, 200)
 	for _, header := range []string{"Host: LOCALHOST:9", "Host: [::1]:18790", "X-Forwarded-For: ::1", `Forwarded: for="[::1]:80"`, "Origin: " + s.url, "Sec-Fetch-Site: none"} {
 		s.Equal(h.call(hello, header).Status, 200)
 	}

@@ -127,6 +127,16 @@ func TestTheModelIsTheRequestsTheAgentsOrTheDefault(t *testing.T) {
 	s.Equal([]string{requests[0].Model, requests[1].Model, requests[2].Model}, []string{"llama3.2", "own", "hf.co/user/model:Q4_K_M"})
 }
 
+func TestAnAnswerThatQuotesTheThinkingTagStaysWhole(t *testing.T) {
+	s := newSite(t)
+	h := s.webhook("")
+	const answer = "Split at `</think>`, as in\n```\n</think>\n```\nDone."
+	for _, thinking := range []string{"", "Hmm.</think>", "<think>One ` alone</think>"} {
+		s.ollama.Script(ollamatest.Reply{Pieces: strings.SplitAfter(thinking+answer, "k")})
+		s.Equal(h.call(hello, "Accept: text/plain").Body, answer)
+	}
+}
+
 func TestEachFailureOfASyncCallHasItsStatusAndCure(t *testing.T) {
 	s := newSite(t, "AGENTS_DEFAULTS_MODEL_NAME=here")
 	s.ollama.SetModels(ollamatest.Model{Name: "here"})

@@ -144,6 +144,21 @@ func TestWhileOllamaIsDownAsyncCallsWaitAtNoCost(t *testing.T) {
 	s.Equal(s.asked(2), []string{"a", "b"})
 }
 
+func TestASyncCallBehindOneThatWaitsForOllamaIsToldAtOnce(t *testing.T) {
+	s := newSite(t)
+	s.ollama.AwaitWarmUps(1)
+	h := s.webhook("")
+	s.ollama.Stop()
+	first := h.queue("a", `"session_key":"s"`)
+	s.log.Await("Ollama cannot be reached")
+	s.refused(h.call(`{"input":"b","session_key":"s"}`), 503, store.Unavailable, "ollama serve")
+
+	s.ollama.Start()
+	s.Equal(h.call(`{"input":"c","session_key":"s"}`).Status, 200) // without waiting for the next probe
+	s.Equal(h.peek(first).Status, store.Done)
+	s.Equal(s.asked(2), []string{"a", "c"})
+}
+
 func TestTheThirdFaultOfAStepFailsTheCall(t *testing.T) {
 	s := newSite(t)
 	h := s.webhook("")

@@ -18,7 +18,7 @@ type feed struct {
 	status store.Status
 	steps  int
 	text   strings.Builder
-	// stall is the fault of the store that the run is waiting out.
+	// stall is a fault that holds the call up, of which its caller is told instead of waiting.
 	stall error
 	over  bool
 	ended *store.Call // spares the listeners a query, when it is known
@@ -182,6 +182,7 @@ func (r *Runner) leave(e *entry, call store.Call) {
 			return
 		}
 		r.release(e)
+		e.feed.stall = nil
 		unwanted = call.Entrance.Tethered() || call.Entrance != store.ViaTrigger && call.StartedAt.IsZero() && !e.begun && r.draining.Err() == nil
 	})
 	if unwanted {

@@ -59,8 +59,6 @@ func (l *lanes) resume() {
 	}
 }
 
-func (l *lanes) isPaused(e *entry) bool { return l.byName[e.Lane] != nil && l.byName[e.Lane].paused }
-
 // next takes the call whose turn it is, or returns nil.
 func (l *lanes) next() *entry {
 	for l.started >= turnLength || !l.ready(l.current) {

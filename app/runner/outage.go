@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"picoclaw-lite/agent/ollama"
@@ -25,9 +26,16 @@ func outageOf(err error, server *ollama.Client) (outage, bool) {
 }
 
 // waitOut queues a call again, and pauses its lane until the outage may be over. It counts no strike.
-func (r *Runner) waitOut(e *entry, o outage) {
+func (r *Runner) waitOut(e *entry, o outage, cause error) {
 	e.state = queued
 	r.release(e)
+	// The callers who wait behind it in its conversation would wait as long.
+	for _, waited := range slices.Clone(r.urgent) {
+		if r.first(waited) == e {
+			r.urgent = without(r.urgent, waited)
+			waited.listeners().change(func(f *feed) { f.stall = failureOf(cause) })
+		}
+	}
 	r.lanes.hold(e)
 	e.listeners().change(func(f *feed) { f.status = store.Queued })
 	if r.outages[o] || r.draining.Err() != nil {

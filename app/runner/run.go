@@ -36,8 +36,9 @@ type run struct {
 	// earlier is the time that the steps of earlier runs took.
 	earlier time.Duration
 	server  *ollama.Client
-	// outage is what the call must wait for in the queue.
-	outage *outage
+	// waitsFor is the error for which the call goes back to the queue, until the outage is over.
+	waitsFor error
+	outage   outage
 }
 
 func (r *Runner) newRun(e *entry) *run {
@@ -54,8 +55,8 @@ func (u *run) carryOut() {
 		r.unseat(u)
 		r.workers.runs--
 		e.run = nil
-		if u.outage != nil && !e.listeners().over {
-			r.waitOut(e, *u.outage)
+		if u.waitsFor != nil && !e.listeners().over {
+			r.waitOut(e, u.outage, u.waitsFor)
 		} else if r.draining.Err() == nil || e.listeners().over {
 			r.remove(e)
 		} else {
@@ -113,7 +114,7 @@ func (u *run) settle(result *agent.Result, cause error) (again bool) {
 	case u.ctx.Err() != nil || isCancelled(cause) && r.draining.Err() != nil:
 		u.park(result)
 	case curable && !r.isWaitedFor(u.entry):
-		if u.outage = &obstacle; isDiskFault(cause) && !u.entry.starved {
+		if u.outage, u.waitsFor = obstacle, cause; isDiskFault(cause) && !u.entry.starved {
 			u.entry.starved = true
 			r.Log.Error("a call waits for a disk", "call", u.call.ID, "error", failureOf(cause))
 		}

@@ -16,8 +16,6 @@ import (
 	"picoclaw-lite/store"
 )
 
-var errStopping = store.Errorf(store.Unavailable, "the gateway is stopping: try again once it has restarted")
-
 // Courier sends what a call has to say to its callback.
 type Courier interface {
 	Add([]store.Due)
@@ -102,7 +100,7 @@ func (r *Runner) admit(call store.Call) (*entry, error) {
 	sync := call.Mode == store.Sync
 	switch {
 	case sync && r.draining.Err() != nil:
-		return nil, errStopping
+		return nil, store.ErrStopping
 	case sync && r.syncCalls >= r.Limits.SyncSlots:
 		return nil, store.Errorf(store.Unavailable, "%d sync calls are running or waiting: try again shortly, use async mode, or raise runs.sync_slots", r.syncCalls)
 	case len(r.entries) >= r.Limits.QueueLimit:
@@ -163,7 +161,7 @@ func (r *Runner) Load() error {
 	}
 	r.locked(func() {
 		for _, call := range unfinished {
-			if r.entries[call.ID] == nil {
+			if r.entries[call.ID] == nil && missing[call.ID] == nil {
 				r.enqueue(r.add(call))
 			}
 			delete(missing, call.ID)

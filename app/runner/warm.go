@@ -18,7 +18,10 @@ const (
 // Warm has Ollama load the model and read the most used prefix, in the background. Real work makes it needless.
 func (r *Runner) Warm() {
 	r.work.Go(func() {
-		for try := 1; ollama.KindOf(r.warm()) == ollama.Down && try < warmTries && r.pause(r.draining, warmPause); try++ {
+		for range warmTries {
+			if err := r.warm(); ollama.KindOf(err) != ollama.Down || !r.pause(r.draining, warmPause) {
+				return
+			}
 		}
 	})
 }

@@ -66,7 +66,7 @@ func (r *Runner) dispatch() {
 func (r *Runner) nextUrgent() *entry {
 	for _, waited := range r.urgent {
 		switch e := r.first(waited); {
-		case e.state == queued && (e == waited || !r.lanes.isPaused(e)):
+		case e.state == queued:
 			return e
 		case e.state == active && slices.Contains(r.workers.wanting, e.run):
 			return e

@@ -38,7 +38,7 @@ func (a *API) asAdmin(next adminHandler) web.Handler {
 
 func (a *API) withWebhook(next webhookHandler) web.Handler {
 	find := a.asAdmin(func(w http.ResponseWriter, r *http.Request, admin web.Admin) error {
-		webhook, err := a.Store.FindWebhook(admin.TenantID, param(r, "id"))
+		webhook, err := a.Store.FindWebhook(admin.TenantID, web.Param(r, "id"))
 		if err != nil {
 			return err
 		}
@@ -163,7 +163,7 @@ func (a *API) listCalls(w http.ResponseWriter, r *http.Request, webhook managed)
 }
 
 func (a *API) getCall(w http.ResponseWriter, r *http.Request, webhook managed) error {
-	errand, err := a.Store.Errand(webhook.Webhook, param(r, "call"))
+	errand, err := a.Store.Errand(webhook.Webhook, web.Param(r, "call"))
 	if err != nil {
 		return err
 	}

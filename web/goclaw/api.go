@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/jonboulle/clockwork"
-	"github.com/julienschmidt/httprouter"
 
 	"picoclaw-lite/store"
 	"picoclaw-lite/web"
@@ -53,10 +52,6 @@ func (a *API) Routes() []web.Route {
 	}
 }
 
-func param(r *http.Request, name string) string {
-	return httprouter.ParamsFromContext(r.Context()).ByName(name)
-}
-
 // enabled answers 404 while the encryption key is missing, as GoClaw does.
 func (a *API) enabled(next web.Handler) web.Handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
@@ -68,7 +63,7 @@ func (a *API) enabled(next web.Handler) web.Handler {
 }
 
 func (a *API) byKind(w http.ResponseWriter, r *http.Request) error {
-	switch param(r, "id") {
+	switch web.Param(r, "id") {
 	case store.KindLLM:
 		return a.llm(w, r)
 	case "message":

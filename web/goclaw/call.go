@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"strings"
 	"time"
 
 	"picoclaw-lite/store"
@@ -28,12 +27,12 @@ func (a *API) withCall(next callHandler) web.Handler {
 		if err != nil {
 			return err
 		}
-		call, err := a.Store.Call(tenantID, param(r, "id"))
+		call, err := a.Store.Call(tenantID, web.Param(r, "id"))
 		if err != nil {
 			return err
 		}
 		if webhookID != "" && webhookID != call.WebhookID {
-			return store.NoSuchCall(param(r, "id"))
+			return store.NoSuchCall(web.Param(r, "id"))
 		}
 		return next(w, r, call)
 	}
@@ -41,9 +40,9 @@ func (a *API) withCall(next callHandler) web.Handler {
 
 // poll answers with a call as it stands, after waiting for its end for as long as ?wait says.
 func (a *API) poll(w http.ResponseWriter, r *http.Request, call store.Call) error {
-	wait, err := parseWait(r.URL.Query().Get("wait"))
-	if err != nil {
-		return err
+	wait, err := web.ParseDuration(r.URL.Query().Get("wait"))
+	if err != nil || wait < 0 || wait > maxWait {
+		return store.Errorf(store.Invalid, "wait must be a time of up to one hour: write it like 30s or 5m")
 	}
 	if wait == 0 || call.Status.Finished() {
 		return writeOutcome(w, r, call)
@@ -58,22 +57,6 @@ func (a *API) poll(w http.ResponseWriter, r *http.Request, call store.Call) erro
 		return err
 	}
 	return writeOutcome(w, r, latest)
-}
-
-// parseWait reads a duration. A bare number is seconds.
-func parseWait(text string) (time.Duration, error) {
-	text = strings.ToLower(strings.TrimSpace(text))
-	if text == "" {
-		return 0, nil
-	}
-	if strings.Trim(text, "0123456789.") == "" {
-		text += "s"
-	}
-	wait, err := time.ParseDuration(text)
-	if err != nil || wait < 0 || wait > maxWait {
-		return 0, store.Errorf(store.Invalid, "wait must be a time of up to one hour: write it like 30s or 5m")
-	}
-	return wait, nil
 }
 
 func (a *API) cancel(w http.ResponseWriter, _ *http.Request, call store.Call) (err error) {

@@ -1,6 +1,7 @@
 package goclaw
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"log/slog"
@@ -192,9 +193,8 @@ func (g *Gate) byHubSignature(r *http.Request, caller *Caller, ref, header strin
 
 // formPayload returns the JSON of a body that is the form "payload=JSON", and any other body as it is.
 func formPayload(body []byte) []byte {
-	const field = "payload="
-	if len(body) > len(field) && string(body[:len(field)]) == field {
-		if payload, err := url.QueryUnescape(string(body[len(field):])); err == nil && json.Valid([]byte(payload)) {
+	if encoded, isForm := bytes.CutPrefix(body, []byte("payload=")); isForm {
+		if payload, err := url.QueryUnescape(string(encoded)); err == nil && json.Valid([]byte(payload)) {
 			return []byte(payload)
 		}
 	}

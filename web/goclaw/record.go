@@ -79,7 +79,7 @@ func Summarize(db *store.Store, call store.Call) (CallSummary, error) {
 			summary.LastError = cmp.Or(d.LastError, summary.LastError)
 		}
 	}
-	summary.Response, err = jsonString(outcome)
+	summary.Response, err = store.MarshalText(outcome)
 	return summary, err
 }
 
@@ -106,7 +106,7 @@ func Detail(db *store.Store, call store.Call) (d CallDetail, err error) {
 	if err != nil {
 		return d, err
 	}
-	d.RequestPayload, err = jsonString(audit)
+	d.RequestPayload, err = store.MarshalText(audit)
 	return d, err
 }
 
@@ -118,9 +118,4 @@ func deliveryDetails(db *store.Store, call store.Call) ([]DeliveryDetail, error)
 		details[i].History, err = db.Attempts(deliveries[i])
 	}
 	return details, err
-}
-
-func jsonString(value any) (string, error) {
-	text, err := store.Marshal(value)
-	return string(text), err
 }

@@ -16,7 +16,7 @@ type triggerMeta struct {
 
 // trigger takes any sender's body through the webhook's template, mode and callback.
 func (a *API) trigger(w http.ResponseWriter, r *http.Request) error {
-	caller, err := a.Gate.Admit(w, r, param(r, "id"))
+	caller, err := a.Gate.Admit(w, r, web.Param(r, "id"))
 	if err != nil {
 		return err
 	}

@@ -88,6 +88,7 @@ func TestRacingFirstCommandsMakeOneOwnerOnlyHome(t *testing.T) {
 	h.Gateway()
 	is.True(rig.Do(t, "GET", h.URL+"/v1/webhooks", "", rig.Bearer(h.Must("token"))).Says(`"total":6`))
 	fails(t, h.Run("webhooks", "show", "w"), 1, "6 webhooks are named")
+	is.True(strings.Contains(h.Run("webhooks", "create", "--name", "w").Stderr, "7 webhooks are named"))
 }
 
 func TestFlagsWorkWhereverTheyStand(t *testing.T) {
@@ -178,7 +179,7 @@ func TestACronJobCallsItsWebhookUntilItIsDisabled(t *testing.T) {
 	h.Webhook("notes", "--callback-url", receiver.URL)
 	morning := rig.JSON[store.Schedule](h, "cron", "add", "-n", "morning", "-m", "x", "--cron", "0 9 * * *", "--tz", "Asia/Shanghai")
 	is.Equal(morning.NextRunAt.UTC().Format("15:04"), "01:00")
-	h.Must("cron", "add", "-n", "check", "-m", "Anything new?", "--every", "1", "--webhook", "notes")
+	h.Must("cron", "add", "-n", "check", "-m", "Anything new?", "--every", "1s", "--webhook", "notes")
 	is.True(receiver.Await(1)[0].Says(ollamatest.Hello))
 	h.Must("cron", "disable", "check")
 	h.Must("cron", "remove", "morning")
@@ -252,4 +253,19 @@ func TestTwentyAcceptedCallsOutliveAKill(t *testing.T) {
 		delete(owed, rig.As[goclaw.Outcome](callback).CallID)
 	}
 	is.Equal(len(owed), 0)
+}
+
+func TestASchemaThatOllamasGrammarCannotTakeIsStillEnforced(t *testing.T) {
+	t.Parallel()
+	is, ollama := is.New(t), ollamatest.StartReal(t)
+	ollama.Create(t, "tiny", tinymodel.Script{Plain: `{"year":"2030","pattern":"x"}`})
+	h := rig.NewHome(t, ollama.URL)
+	h.Gateway()
+	for pattern, status := range map[string]int{`^\\d{4}$`: 200, `^\\d{5}$`: 502} {
+		schema := h.Write("schema.json", `{"type":"object","required":["year","pattern"],
+			"properties":{"year":{"type":"string","pattern":"`+pattern+`"},"pattern":{"type":"string","maxLength":5000}}}`)
+		reply := call(t, h, h.Webhook(pattern, "--tools", "none", "--output-schema", schema), `{"input":"When?"}`)
+		is.Equal(reply.Status, status)
+		is.True(reply.Says(`"output_json":{"year":"2030","pattern":"x"}`) || reply.Says("does not follow the output schema"))
+	}
 }

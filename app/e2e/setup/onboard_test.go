@@ -59,7 +59,10 @@ func TestOnboardReplacesSettingsOnlyWhenAllowedAndKeepsACopy(t *testing.T) {
 }
 
 func TestOnboardWithoutOllamaSaysWhereToGetIt(t *testing.T) {
-	_, home, stub := newHome(t)
+	is, home, stub := newHome(t)
 	stub.Stop()
 	fails(t, home.Run("onboard"), 1, "ollama serve", "ollama.com/download")
+	stub.SetModels(ollamatest.Model{Name: "own"})
+	stub.Start()
+	is.Equal(home.Must("onboard"), ollamatest.Hello) // the first try left no guess behind
 }
