@@ -31,7 +31,10 @@ import (
 
 const adminToken = "admin-token"
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	// After a 413, net/http keeps the connection for half a second.
+	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("net/http.(*conn).closeWriteAndWait"))
+}
 
 // site is a gateway in this process, with real HTTP and SQLite, on a clock that only the test moves.
 type site struct {
