@@ -37,7 +37,7 @@ func CheckSchema(text json.RawMessage) (err error) {
 }
 
 func typeNames(keyword string, value json.RawMessage) (names []string) {
-	if keyword == "type" && json.Unmarshal(value, &names) != nil && value[0] == '"' {
+	if keyword == "type" && json.Unmarshal(value, &names) != nil {
 		names = []string{strings.Trim(string(value), `"`)}
 	}
 	return names
@@ -48,7 +48,7 @@ func formatOf(schema json.RawMessage) json.RawMessage {
 	return keepKeywords(schema, func(keyword string, value json.RawMessage) bool {
 		switch keyword {
 		case "pattern":
-			return value[0] != '"'
+			return false
 		case "minLength", "maxLength", "minItems", "maxItems":
 			var count float64
 			return json.Unmarshal(value, &count) != nil || count <= maxRepeats
@@ -57,9 +57,26 @@ func formatOf(schema json.RawMessage) json.RawMessage {
 	})
 }
 
-// keepKeywords filters the members of a valid schema at every depth. It keeps their order, in which the model
-// is made to write them. A property that is named like a keyword shows by its value, which is an object.
-func keepKeywords(text json.RawMessage, keep func(keyword string, value json.RawMessage) bool) json.RawMessage {
+// keepKeywords filters the keywords of a valid schema, or of a list of schemas, at every depth.
+func keepKeywords(schema json.RawMessage, keep func(keyword string, value json.RawMessage) bool) json.RawMessage {
+	inside := func(_ string, value json.RawMessage) json.RawMessage { return keepKeywords(value, keep) }
+	return mapMembers(schema, func(keyword string, value json.RawMessage) json.RawMessage {
+		if !keep(keyword, value) {
+			return nil
+		}
+		switch keyword {
+		case "const", "enum", "default", "examples": // these hold data
+			return value
+		case "properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependentRequired", "dependencies":
+			return mapMembers(value, inside) // these hold the user's own names, which may look like keywords
+		}
+		return inside(keyword, value)
+	})
+}
+
+// mapMembers replaces each member of an object or array, and leaves out those that become nil.
+// It keeps their order, in which the model is made to write them.
+func mapMembers(text json.RawMessage, replace func(name string, value json.RawMessage) json.RawMessage) json.RawMessage {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	opening, _ := decoder.Token()
 	if _, nested := opening.(json.Delim); !nested {
@@ -67,23 +84,19 @@ func keepKeywords(text json.RawMessage, keep func(keyword string, value json.Raw
 	}
 	var members [][]byte
 	for decoder.More() {
-		var keyword, label string
+		var name, label string
 		if opening == json.Delim('{') {
 			token, _ := decoder.Token()
-			keyword, _ = token.(string)
-			label = string(encode(keyword)) + ":"
+			name, _ = token.(string)
+			label = string(encode(name)) + ":"
 		}
 		var value json.RawMessage
 		if decoder.Decode(&value) != nil {
 			return text
 		}
-		if !keep(keyword, value) {
-			continue
+		if value = replace(name, value); value != nil {
+			members = append(members, append([]byte(label), value...))
 		}
-		if !slices.Contains([]string{"const", "enum", "default", "examples"}, keyword) { // these hold data
-			value = keepKeywords(value, keep)
-		}
-		members = append(members, append([]byte(label), value...))
 	}
 	closing, _ := decoder.Token()
 	return fmt.Appendf(nil, "%v%s%v", opening, bytes.Join(members, []byte(",")), closing)
