@@ -40,7 +40,11 @@ func (p *program) cronCommand() *cli.Command {
 					if err := require(c, "name", "message"); err != nil {
 						return err
 					}
-					return p.changeJob("Added", addJob)(c)
+					every, err := web.ParseDuration(c.String("every"))
+					if err != nil || every%time.Second != 0 {
+						return misuse(c, "--every takes whole seconds, or an interval such as 2h")
+					}
+					return p.changeJob("Added", func(c *cli.Context, r records) (store.Schedule, error) { return addJob(c, r, every) })(c)
 				},
 			},
 			{
@@ -82,15 +86,12 @@ func (p *program) changeJob(done string, change func(*cli.Context, records) (sto
 	})
 }
 
-func addJob(c *cli.Context, r records) (store.Schedule, error) {
+func addJob(c *cli.Context, r records, every time.Duration) (store.Schedule, error) {
 	job := store.Schedule{
 		TenantID: r.tenant, Name: c.String("name"), Message: c.String("message"),
-		Timing: store.Timing{Cron: c.String("cron"), Timezone: c.String("tz")},
+		Timing: store.Timing{EverySeconds: int64(every / time.Second), Cron: c.String("cron"), Timezone: c.String("tz")},
 	}
-	every, err := web.ParseDuration(c.String("every"))
-	if job.EverySeconds = int64(every / time.Second); err != nil {
-		return job, misuse(c, "--every takes seconds, or an interval such as 2h")
-	}
+	var err error
 	if job.WebhookID, err = r.webhookID(c); err != nil {
 		return job, err
 	}

@@ -62,6 +62,7 @@ func TestCommandsThatOnlyReadOrAreMisusedCreateNothing(t *testing.T) {
 		"webhooks create --name x --rate-limit-per-min many": "many", "webhooks show": "WEBHOOK is missing", "webhooks update x": "name a setting",
 		"agents create": "--name", "deliveries retry": "either", "deliveries retry x --dead": "either", "cron add -n x -m y": "--every or --cron",
 		"tenants create": "one name", "gateway now": "too many",
+		"cron add -n x -m y --every often": "whole seconds", "cron add -n x -m y --every 1.5": "whole seconds",
 	} {
 		fails(t, h.Run(strings.Fields(line)...), 2, words)
 	}
