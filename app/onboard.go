@@ -72,12 +72,6 @@ func (p *program) chooseSettings(c *cli.Context, model string) error {
 		return nil
 	}
 	if model == "" {
-		// Without Ollama the model would be a guess, which the next onboard would keep.
-		if cfg, err := config.Parse(home, "", p.environ); err == nil && !home.HasConfig() {
-			if _, err := reachOllama(c, cfg); err != nil {
-				return err
-			}
-		}
 		if model, err = p.firstModel(c, home); err != nil {
 			return err
 		}
@@ -90,6 +84,12 @@ func (p *program) firstModel(c *cli.Context, home config.Home) (string, error) {
 	cfg, err := config.Parse(home, "", p.environ)
 	if err != nil {
 		return "", err
+	}
+	// Without Ollama the model would be a guess, which the next onboard would keep.
+	if !home.HasConfig() {
+		if _, err := reachOllama(c, cfg); err != nil {
+			return "", err
+		}
 	}
 	return installedModel(c.Context, cfg), nil
 }

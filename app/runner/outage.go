@@ -15,18 +15,14 @@ const (
 	probeTimeout = 5 * time.Second
 )
 
-// outage is something that waiting cures: an Ollama that is down or, without a server, a workspace's full disk.
-type outage struct{ server *ollama.Client }
-
-func outageOf(err error, server *ollama.Client) (outage, bool) {
-	if ollama.KindOf(err) == ollama.Down {
-		return outage{server}, true
-	}
-	return outage{}, isDiskFault(err)
-}
+// isOutage reports a fault that waiting cures: an Ollama that is down, or a workspace's full disk.
+func isOutage(err error) bool { return ollama.KindOf(err) == ollama.Down || isDiskFault(err) }
 
 // waitOut queues a call again, and pauses its lane until the outage may be over. It counts no strike.
-func (r *Runner) waitOut(e *entry, o outage, cause error) {
+func (r *Runner) waitOut(e *entry, cause error, server *ollama.Client) {
+	if ollama.KindOf(cause) != ollama.Down {
+		server = nil
+	}
 	e.state = queued
 	r.release(e)
 	// The callers who wait behind it in its conversation would wait as long.
@@ -38,18 +34,18 @@ func (r *Runner) waitOut(e *entry, o outage, cause error) {
 	}
 	r.lanes.hold(e)
 	e.listeners().change(func(f *feed) { f.status = store.Queued })
-	if r.outages[o] || r.draining.Err() != nil {
+	if r.outages[server] || r.draining.Err() != nil {
 		return
 	}
-	r.outages[o] = true
+	r.outages[server] = true
 	r.work.Go(func() {
-		if o.server != nil {
-			r.awaitOllama(o.server)
+		if server != nil {
+			r.awaitOllama(server)
 		} else {
 			r.pause(r.draining, slowestProbe)
 		}
 		r.locked(func() {
-			delete(r.outages, o)
+			delete(r.outages, server)
 			r.lanes.resume()
 		})
 	})

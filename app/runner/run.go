@@ -38,7 +38,6 @@ type run struct {
 	server  *ollama.Client
 	// waitsFor is the error for which the call goes back to the queue, until the outage is over.
 	waitsFor error
-	outage   outage
 }
 
 func (r *Runner) newRun(e *entry) *run {
@@ -56,7 +55,7 @@ func (u *run) carryOut() {
 		r.workers.runs--
 		e.run = nil
 		if u.waitsFor != nil && !e.listeners().over {
-			r.waitOut(e, u.outage, u.waitsFor)
+			r.waitOut(e, u.waitsFor, u.server)
 		} else if r.draining.Err() == nil || e.listeners().over {
 			r.remove(e)
 		} else {
@@ -106,15 +105,15 @@ func (u *run) start() error {
 // settle acts on how an attempt ended, and reports whether to make another.
 func (u *run) settle(result *agent.Result, cause error) (again bool) {
 	r := u.runner
-	obstacle, curable := outageOf(cause, u.server)
 	switch {
 	case cause == nil:
 		u.finish(*result, nil)
 	case isFinished(cause):
 	case u.ctx.Err() != nil || isCancelled(cause) && r.draining.Err() != nil:
 		u.park(result)
-	case curable && !r.isWaitedFor(u.entry):
-		if u.outage, u.waitsFor = obstacle, cause; isDiskFault(cause) && !u.entry.starved {
+	case isOutage(cause) && !r.isWaitedFor(u.entry):
+		u.waitsFor = cause
+		if isDiskFault(cause) && !u.entry.starved {
 			u.entry.starved = true
 			r.Log.Error("a call waits for a disk", "call", u.call.ID, "error", failureOf(cause))
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/jonboulle/clockwork"
 
+	"picoclaw-lite/agent/ollama"
 	"picoclaw-lite/app/config"
 	"picoclaw-lite/app/plan"
 	"picoclaw-lite/store"
@@ -51,14 +52,14 @@ type Runner struct {
 	urgent        []*entry // those that a caller waits for
 	syncCalls     int
 	workers       workers
-	outages       map[outage]bool
+	outages       map[*ollama.Client]bool // those that are being waited out; nil stands for a disk
 }
 
 // New returns a Runner with nothing to do. Refresh gives it what the store holds.
 func New(options Options) *Runner {
 	r := &Runner{
 		Options: options, parked: make(chan struct{}), entries: map[string]*entry{}, conversations: map[string][]*entry{},
-		lanes: newLanes(), workers: workers{free: options.Limits.Workers}, outages: map[outage]bool{},
+		lanes: newLanes(), workers: workers{free: options.Limits.Workers}, outages: map[*ollama.Client]bool{},
 	}
 	r.alive, r.kill = context.WithCancel(context.Background())
 	r.draining, r.drain = context.WithCancel(context.Background())

@@ -143,10 +143,10 @@ func (a *API) attend(r *http.Request, call store.Call, watch func(web.Progress) 
 		return ended, afterTools{err}
 	case ended.Result.Failure == nil:
 		return ended, nil
-	case ended.Result.Failure.Code == store.NotFound && call.Job.Model != "" && len(ended.Result.ToolsRun) == 0:
-		return ended, store.Errorf(store.NotFound, "%v. For the agent's own model, use the name that GET /v1/models lists, or map this one under [models]", ended.Result.Failure)
 	case len(ended.Result.ToolsRun) > 0:
 		return ended, afterTools{ended.Result.Failure}
+	case ended.Result.Failure.Code == store.NotFound && call.Job.Model != "":
+		return ended, store.Errorf(store.NotFound, "%v. For the agent's own model, use the name that GET /v1/models lists, or map this one under [models]", ended.Result.Failure)
 	}
 	return ended, ended.Result.Failure
 }
