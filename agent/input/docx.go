@@ -71,7 +71,7 @@ func (c *conversion) docx(file File) error {
 		}
 	}
 	if d.hasPictures {
-		c.skip(within(file, "pictures"), errors.New("those in a DOCX are not read; send them by themselves"))
+		c.skip(within(file, "pictures"), textless{errors.New("those in a DOCX are not read; send them by themselves")})
 	}
 	return nil
 }

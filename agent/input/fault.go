@@ -14,6 +14,11 @@ type FileError struct{ Err error }
 func (e *FileError) Error() string { return e.Err.Error() }
 func (e *FileError) Unwrap() error { return e.Err }
 
+// textless is the reason for skipping a picture or a signature.
+type textless struct{ error }
+
+func (t textless) Unwrap() error { return t.error }
+
 // blame lays an error on the file, unless the work was aborted for another cause.
 func blame(ctx context.Context, err error) error {
 	if ctx.Err() != nil || err == nil {

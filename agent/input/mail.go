@@ -163,7 +163,7 @@ func (c *conversion) mailPart(p part) {
 		fmt.Fprint(c.out, "\n[Attached mail]\n")
 		err = c.mailbox(p.body)
 	case strings.HasSuffix(p.mediaType, "-signature"):
-		err = errors.New("it is a digital signature")
+		err = textless{errors.New("it is a digital signature")}
 	default:
 		read := c.keep(p)
 		err = read()
@@ -223,7 +223,7 @@ func (c *conversion) attachment(p part, file File) error {
 	case err != nil:
 		return err
 	case found.Kind == KindPicture && p.embedded && isDecoration(file):
-		return errors.New("it is a small picture within the text, such as a logo")
+		return textless{errors.New("it is a small picture within the text, such as a logo")}
 	case p.fileName != "":
 		fmt.Fprintf(c.out, "\n[Attachment: %s]", p.fileName)
 	}

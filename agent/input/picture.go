@@ -70,7 +70,7 @@ func (c *conversion) roomForPicture() error {
 
 func (c *conversion) picture(file File) error {
 	if err := c.roomForPicture(); err != nil {
-		return fmt.Errorf("it is a picture, and %w", err)
+		return textless{fmt.Errorf("it is a picture, and %w", err)}
 	}
 	return c.addPicture(func() (image.Image, error) { return c.decodePicture(file) }, orientation(file))
 }

@@ -52,6 +52,8 @@ type Options struct {
 type Result struct {
 	Pictures [][]byte // in JPEG: upright, opaque and at most 1,024 pixels on each side
 	Skipped  []Skipped
+	// LostText says why the first of Skipped that may hold text was not read. Pictures and signatures hold none.
+	LostText error
 }
 
 // Skipped is an attachment or a range of pages that was not read.
@@ -154,6 +156,9 @@ func (c *conversion) skip(name string, reason error) {
 	c.result.Skipped = append(c.result.Skipped, Skipped{Name: name, Reason: reason.Error()})
 	if c.firstSkip == nil {
 		c.firstSkip = fmt.Errorf("it has no text; %s: %w", name, reason)
+	}
+	if _, isTextless := errors.AsType[textless](reason); !isTextless && c.result.LostText == nil {
+		c.result.LostText = &FileError{fmt.Errorf("%s: %w", name, reason)}
 	}
 }
 

@@ -99,10 +99,10 @@ func (x index) add(ctx context.Context, path string, note note) error {
 	case userfile.IsMachineFault(err):
 		return err
 	case err == nil:
+	case errors.Is(err, input.ErrNoVision) && len(text) == 0:
+		problem = "it is a scan, without text to search"
 	case errors.Is(err, input.ErrNoVision):
-		if strings.EqualFold(filepath.Ext(path), ".pdf") { // nobody expects a picture to be searched
-			problem = "it is a scan, without text to search"
-		}
+		problem = "it has pages without text, such as scans, and only the rest is searched"
 	case isDamaged && !errors.Is(err, input.ErrNoPoppler):
 		problem = err.Error()
 	default: // the cure, such as a chmod, leaves the file's stamp as it is
@@ -116,6 +116,7 @@ func (x index) add(ctx context.Context, path string, note note) error {
 	return x.addPassages(id, strings.TrimSuffix(path, filepath.Ext(path)), text)
 }
 
+// read returns a file's text. If there is an error too, that tells of a part which is missing.
 func (x index) read(ctx context.Context, path string, note note) ([]byte, error) {
 	content, err := note.Open()
 	if err != nil {
@@ -124,8 +125,15 @@ func (x index) read(ctx context.Context, path string, note note) ([]byte, error)
 	defer content.Close()
 	var text bytes.Buffer
 	file := input.File{Data: content, Size: content.Size(), Name: path}
-	if _, err := x.reader.Read(ctx, &text, file, input.Options{MaxBytes: maxTextBytes}); err != nil {
+	if found, err := input.Detect(file); err != nil || found.Kind == input.KindPicture { // nobody expects one to be searched
 		return nil, err
+	}
+	result, err := x.reader.Read(ctx, &text, file, input.Options{MaxBytes: maxTextBytes})
+	if err != nil {
+		return nil, err
+	}
+	if result.LostText != nil {
+		return text.Bytes(), fmt.Errorf("only a part of it is searched (%w)", result.LostText)
 	}
 	return text.Bytes(), nil
 }

@@ -26,8 +26,8 @@ import (
 )
 
 const (
-	// version is part of an index's name. Raise it when the schema, the terms or the passages change.
-	version    = 1
+	// version is part of an index's name. Raise it when the schema, the terms, the passages or the problems change.
+	version    = 2
 	keepUnused = 30 * 24 * time.Hour
 	lockRetry  = 10 * time.Millisecond
 	pragmas    = "?_pragma=cache_size(-256)&_pragma=temp_store(memory)&_pragma=secure_delete(on)"

@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"compress/gzip"
+	"encoding/base64"
 	"fmt"
 	"image"
 	"image/png"
@@ -157,7 +158,43 @@ func TestAFileThatCannotBeReadIsNamedToTheCallerAndWithoutAMatchToTheModel(t *te
 }
 
 func TestAScanIsNamedAsNotSearched(t *testing.T) {
-	f := newFixture(t, "a.md", "The roof is new.", "Deed.PDF", "%PDF-1.4")
-	f.pdftotext = func(stdout io.Writer) { io.WriteString(stdout, "\f") }
-	f.Equal(f.search("roof").Skipped, []input.Skipped{{Name: "Deed.PDF", Reason: "it is a scan, without text to search"}})
+	for _, name := range []string{"Deed.PDF", "scan0001"} {
+		f := newFixture(t, "a.md", "The roof is new.", name, "%PDF-1.4")
+		f.pdftotext = func(stdout io.Writer) { io.WriteString(stdout, "\f") }
+		f.Equal(f.search("roof").Skipped, []input.Skipped{{Name: name, Reason: "it is a scan, without text to search"}})
+	}
+}
+
+func TestScannedPagesAreNamedAndTheRestIsSearched(t *testing.T) {
+	f := newFixture(t, "deed.pdf", "%PDF-1.4")
+	f.pdftotext = func(stdout io.Writer) { io.WriteString(stdout, "The roof is new.\n\f\f") }
+	f.Equal(f.found("roof"), "deed.pdf:1")
+	f.Equal(f.search("roof").Skipped, []input.Skipped{
+		{Name: "deed.pdf", Reason: "it has pages without text, such as scans, and only the rest is searched"},
+	})
+}
+
+func mailWith(contentType, attachment string) string {
+	return "From: a@example.com\nContent-Type: multipart/mixed; boundary=b\n\n--b\n\nThe roof is new.\n--b\n" +
+		"Content-Type: " + contentType + "\nContent-Transfer-Encoding: base64\n\n" +
+		base64.StdEncoding.EncodeToString([]byte(attachment)) + "\n--b--\n"
+}
+
+func TestAnUnreadAttachmentIsNamedUntilItCanBeRead(t *testing.T) {
+	f := newFixture(t, "a.eml", mailWith("application/pdf; name=bill.pdf", "%PDF-1.4"))
+	f.Equal(f.found("roof"), "a.eml:1")
+	f.True(strings.Contains(f.search("apricot").Text, "a.eml, since only a part of it is searched (bill.pdf: reading it needs poppler"))
+
+	f.pdftotext = func(stdout io.Writer) { io.WriteString(stdout, "apricot\n\f") }
+	f.Equal(f.found("apricot"), "a.eml:1")
+	f.Equal(f.search("apricot").Skipped, nil)
+}
+
+func TestPicturesAndSignaturesAreNotNamed(t *testing.T) {
+	var photo bytes.Buffer
+	png.Encode(&photo, image.NewGray(image.Rect(0, 0, 400, 400)))
+	f := newFixture(t, "photo.pdf", photo.String(), "a.eml", mailWith("image/png; name=roof.png", photo.String()),
+		"b.eml", mailWith("application/pgp-signature", "signed"))
+	f.Equal(len(f.search("roof").Sources), 2)
+	f.Equal(f.search("roof").Skipped, nil)
 }
