@@ -70,7 +70,7 @@ func (p *program) talk(c *cli.Context) error {
 		return err
 	}
 	defer t.planner.Close()
-	p.warnOfIdleTools(s, asked.Tools)
+	p.warn(s.cfg.Tools.NotOffered(asked.Tools))
 	if !c.IsSet("message") {
 		return t.loop(c, in.files)
 	}

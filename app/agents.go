@@ -9,6 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"picoclaw-lite/app/plan"
+	"picoclaw-lite/app/setup"
 	"picoclaw-lite/store"
 	"picoclaw-lite/web"
 	"picoclaw-lite/web/goclaw"
@@ -25,7 +26,7 @@ func (p *program) agentsCommand() *cli.Command {
    picoclaw-lite agents create --name notes --workspace ~/notes
    picoclaw-lite agents create --name diary --tools files
    picoclaw-lite agents create --name brief --instructions "Answer in one sentence."`,
-				Flags: settingFlags(profileSettings()),
+				Flags: settingFlags(setup.ProfileSettings()),
 				Action: p.changeAgent(func(c *cli.Context, r records, change store.Change) (store.Agent, error) {
 					if old, err := r.db.FindAgent(r.tenant, c.String("name")); nameIsTaken(c.String("name"), err) {
 						return old, fmt.Errorf("the agent %q exists: use `agents update`, or another --name", old.Name)
@@ -48,7 +49,7 @@ func (p *program) agentsCommand() *cli.Command {
 			{
 				Name: "update", Usage: "change the settings that are named", ArgsUsage: "AGENT",
 				Description: "picoclaw-lite agents update main --model qwen2.5:1.5b",
-				Flags:       settingFlags(profileSettings()),
+				Flags:       settingFlags(setup.ProfileSettings()),
 				Action: p.changeAgent(func(c *cli.Context, r records, change store.Change) (store.Agent, error) {
 					return r.db.UpdateAgent(r.tenant, c.Args().First(), change)
 				}),
@@ -63,11 +64,13 @@ func (p *program) agentsCommand() *cli.Command {
 }
 
 func (p *program) changeAgent(save func(*cli.Context, records, store.Change) (store.Agent, error)) cli.ActionFunc {
-	return p.withChange(profileSettings(), writing, func(c *cli.Context, r records, change store.Change) error {
+	return p.withChange(setup.ProfileSettings(), writing, func(c *cli.Context, r records, change store.Change) error {
 		agent, err := save(c, r, change)
-		if err == nil {
-			err = p.warnOfAgent(r, agent)
+		if err != nil {
+			return err
 		}
+		warnings, err := r.setup().AgentWarnings(agent)
+		p.warn(warnings)
 		return p.showAgent(c, r, agent, err)
 	})
 }
@@ -92,7 +95,7 @@ func (p *program) showAgent(c *cli.Context, r records, a store.Agent, err error)
 	return p.show(c, a, func() {
 		p.fields(slices.Concat(
 			[]string{"id", a.ID, "name", a.Name},
-			settingFields(profileSettings(), r.effective(a, store.Webhook{})),
+			settingFields(setup.ProfileSettings(), r.effective(a, store.Webhook{})),
 			[]string{"created", localTime(a.CreatedAt)},
 		)...)
 	})

@@ -38,6 +38,12 @@ func (p *program) note(format string, args ...any) {
 	fmt.Fprintln(p.stderr, printable(fmt.Sprintf(format, args...)))
 }
 
+func (p *program) warn(warnings []string) {
+	for _, warning := range warnings {
+		p.note("%s", warning)
+	}
+}
+
 // table prints one line for each item, under a header whose titles are separated by commas.
 func table[T any](p *program, header string, items []T, row func(T) []string) {
 	if len(items) == 0 {

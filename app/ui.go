@@ -6,6 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"picoclaw-lite/app/setup"
 	"picoclaw-lite/web/dashboard"
 )
 
@@ -35,8 +36,8 @@ func (p *program) printLink(c *cli.Context, s settings) error {
 }
 
 func dashboardSettings() (settings []dashboard.Setting) {
-	for _, s := range webhookSettings() {
-		settings = append(settings, dashboard.Setting{Stage: s.stage, Name: s.name, Kind: string(s.kind), Usage: s.usage})
+	for _, s := range setup.WebhookSettings() {
+		settings = append(settings, dashboard.Setting{Stage: s.Stage, Name: s.Name, Kind: string(s.Kind), Usage: s.Usage})
 	}
 	return settings
 }

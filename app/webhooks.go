@@ -9,6 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"picoclaw-lite/app/gateway"
+	"picoclaw-lite/app/setup"
 	"picoclaw-lite/store"
 	"picoclaw-lite/web"
 )
@@ -25,8 +26,8 @@ func (p *program) webhooksCommand() *cli.Command {
 
    picoclaw-lite webhooks create --name notes
    picoclaw-lite webhooks create --name alerts --mode async --template 'Explain: {{.JSON.title}}'`,
-				Flags:  settingFlags(webhookSettings(), textFlag("agent", agentUsage), kind),
-				Action: p.withChange(webhookSettings(), sealing, p.createWebhook),
+				Flags:  settingFlags(setup.WebhookSettings(), textFlag("agent", agentUsage), kind),
+				Action: p.withChange(setup.WebhookSettings(), sealing, p.createWebhook),
 			},
 			{
 				Name: "list", Usage: "list webhooks, newest first",
@@ -50,8 +51,8 @@ func (p *program) webhooksCommand() *cli.Command {
 				Description: `An empty value clears a setting.
 
    picoclaw-lite webhooks update notes --rate-limit-per-min 10 --require-hmac=false`,
-				Flags:  settingFlags(webhookSettings(), textFlag("agent", agentUsage)),
-				Action: p.withChange(webhookSettings(), writing, p.updateWebhook),
+				Flags:  settingFlags(setup.WebhookSettings(), textFlag("agent", agentUsage)),
+				Action: p.withChange(setup.WebhookSettings(), writing, p.updateWebhook),
 			},
 			{
 				Name: "test", Usage: "post a sample result to a webhook's callback, and print the answer", ArgsUsage: "WEBHOOK",
@@ -92,7 +93,7 @@ func (p *program) createWebhook(c *cli.Context, r records, change store.Change) 
 	}
 	issued, err := r.db.CreateWebhook(r.tenant, "cli", change)
 	if err == nil {
-		p.warnOfIdleTools(r.settings, issued.Tools)
+		p.warn(r.cfg.Tools.NotOffered(issued.Tools))
 	}
 	return p.showIssued(c, r, issued, err)
 }
@@ -101,7 +102,7 @@ func (p *program) updateWebhook(c *cli.Context, r records, change store.Change) 
 	before, _ := r.db.FindWebhook(r.tenant, c.Args().First()) // the update reports its error
 	webhook, err := r.db.UpdateWebhook(r.tenant, c.Args().First(), change)
 	if err == nil {
-		p.warnOfIdleTools(r.settings, webhook.Tools)
+		p.warn(r.cfg.Tools.NotOffered(webhook.Tools))
 		if len(webhook.CallbackHeaders) < len(before.CallbackHeaders) && !change.Has("callback_headers") {
 			p.note("The callback's headers were for the old host, and are dropped. Set new ones with --callback-header.")
 		}
@@ -176,4 +177,9 @@ func (r records) webhookName(id string) string {
 	}
 	webhook, _ := r.db.WebhookByID(id) // without one the name is empty
 	return webhook.Name
+}
+
+// nameIsTaken takes the error of finding a record by the name that a new one is to get.
+func nameIsTaken(name string, err error) bool {
+	return name != "" && (err == nil || store.CodeOf(err) == store.Conflict)
 }

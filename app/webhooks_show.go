@@ -8,6 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"picoclaw-lite/app/config"
+	"picoclaw-lite/app/setup"
 	"picoclaw-lite/store"
 	"picoclaw-lite/web/trigger"
 )
@@ -25,7 +26,7 @@ func (p *program) showWebhook(c *cli.Context, r records, w store.Webhook, err er
 				"id", w.ID, "name", w.Name, "state", stateOf(w),
 				"agent", r.agentName(w.AgentID), "secret", w.SecretPrefix + "…", "trigger", triggerURL(r.cfg, w),
 			},
-			settingFields(webhookSettings(), w),
+			settingFields(setup.WebhookSettings(), w),
 			[]string{"created", localTime(w.CreatedAt), "last used", localTime(w.LastUsedAt)},
 		)...)
 	})
