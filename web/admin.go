@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"errors"
-	"log/slog"
 	"net/http"
 	"strings"
 
@@ -14,13 +13,6 @@ import (
 
 // TenantHeader lets the home's own token act for another tenant.
 const TenantHeader = "X-Tenant"
-
-// Admins checks admin tokens.
-type Admins struct {
-	// Token is the home's own. Those of other tenants are in the store.
-	Token string
-	Store *store.Store
-}
 
 // Admin is somebody who manages one tenant.
 type Admin struct {
@@ -36,20 +28,20 @@ func WithAdmin(r *http.Request, admin Admin) *http.Request {
 	return r.WithContext(context.WithValue(r.Context(), adminKey{}, admin))
 }
 
-// Authenticate returns the admin that WithAdmin has named, or else the one whose token a request carries.
-func (a Admins) Authenticate(r *http.Request) (Admin, error) {
+// IdentifyAdmin returns the admin that WithAdmin has named, or else the one whose token a request carries.
+func (g *Gate) IdentifyAdmin(r *http.Request) (Admin, error) {
 	if admin, ok := r.Context().Value(adminKey{}).(Admin); ok {
 		return admin, nil
 	}
 	token := Bearer(r)
-	if token != "" && SameToken(token, a.Token) {
+	if token != "" && SameToken(token, g.AdminToken) {
 		if name := r.Header.Get(TenantHeader); name != "" {
-			tenant, err := a.Store.FindTenant(name)
+			tenant, err := g.Store.FindTenant(name)
 			return Admin{TenantID: tenant.ID, Operator: true}, err
 		}
 		return Admin{TenantID: store.DefaultTenant, Operator: true}, nil
 	}
-	tenant, err := a.Store.TenantByToken(token)
+	tenant, err := g.Store.TenantByToken(token)
 	if store.CodeOf(err) == store.NotFound {
 		err = store.Errorf(store.Unauthenticated, "the admin token is missing or wrong: "+
 			"send `Authorization: Bearer TOKEN` with the one that `picoclaw-lite token` prints")
@@ -73,9 +65,9 @@ func SameToken(a, b string) bool {
 }
 
 // LogForeignAgent logs an attempt to use another tenant's agent, and passes every error on.
-func LogForeignAgent(log *slog.Logger, err error, tenantID string) error {
+func (g *Gate) LogForeignAgent(err error, tenantID string) error {
 	if errors.Is(err, store.ErrForeignAgent) {
-		log.Warn("security.webhook.tenant_mismatch", "tenant", tenantID)
+		g.Log.Warn("security.webhook.tenant_mismatch", "tenant", tenantID)
 	}
 	return err
 }

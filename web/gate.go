@@ -17,18 +17,25 @@ import (
 	"picoclaw-lite/web/signature"
 )
 
-// Gate decides whether a request may call a webhook.
+// Gate is what all entrances share. It decides who may call, stores the calls, and waits for their results.
 type Gate struct {
-	store  *store.Store
-	limits *rateLimits
-	now    func() time.Time
-	log    *slog.Logger
-}
+	Store *store.Store
+	Queue Queue
+	// AdminToken is the home's own. Those of other tenants are in the store.
+	AdminToken string
+	// TenantPerMin is how many calls each tenant may make in a minute, or 0 for any number.
+	TenantPerMin int
+	SyncTimeout  time.Duration
+	// PlainText returns the text of a body, unless it is a file of another type.
+	PlainText func(body []byte, contentType string) (text string, ok bool)
+	// CheckCallback is the outbound guard's judgement of a URL.
+	CheckCallback func(url string) error
+	// Clock times waits and rates. Now is the wall clock, which judges timestamps.
+	Clock clockwork.Clock
+	Now   func() time.Time
+	Log   *slog.Logger
 
-// NewGate returns a gate that lets each tenant make tenantPerMin calls a minute, or with 0 any number.
-// Timestamps are judged by the wall clock now, and rates by clock.
-func NewGate(db *store.Store, tenantPerMin int, now func() time.Time, clock clockwork.Clock, log *slog.Logger) *Gate {
-	return &Gate{store: db, limits: newRateLimits(tenantPerMin, clock), now: now, log: log}
+	limits rateLimits
 }
 
 // Caller is a request that the gate has let in.
@@ -53,7 +60,7 @@ func (c Caller) NewCall(entrance store.Entrance, mode store.Mode, input []store.
 func (g *Gate) Admit(w http.ResponseWriter, r *http.Request, body *Upload, named string, limit int64) (Caller, error) {
 	caller := Caller{Upload: body, key: r.Header.Get("Idempotency-Key")}
 	receive := sync.OnceValue(func() error { return caller.Receive(w, r, limit) })
-	if r.ContentLength > limit && g.store.Unlocked() { // GoClaw refuses this before it looks at the credentials
+	if r.ContentLength > limit && g.Store.Unlocked() { // GoClaw refuses this before it looks at the credentials
 		return caller, receive()
 	}
 	if err := g.identify(r, &caller, named, receive); err != nil {
@@ -62,9 +69,9 @@ func (g *Gate) Admit(w http.ResponseWriter, r *http.Request, body *Upload, named
 	if err := receive(); err != nil {
 		return caller, err
 	}
-	err := g.limits.spend(caller.Webhook)
+	err := g.limits.spend(caller.Webhook, g.TenantPerMin, g.Clock.Now())
 	if err != nil {
-		g.log.Warn("security.webhook.rate_limited", "webhook", caller.Webhook.ID)
+		g.Log.Warn("security.webhook.rate_limited", "webhook", caller.Webhook.ID)
 	}
 	return caller, err
 }
@@ -72,7 +79,7 @@ func (g *Gate) Admit(w http.ResponseWriter, r *http.Request, body *Upload, named
 // Identify is Admit for a request that starts no run, and so costs nothing. It reads no body: a signature covers
 // the body alone, so any old signed call could otherwise be replayed as a GET.
 func (g *Gate) Identify(r *http.Request) (store.Webhook, error) {
-	caller := Caller{Upload: NewUpload(g.store)}
+	caller := Caller{Upload: NewUpload(g.Store)}
 	err := g.identify(r, &caller, "", func() error { return nil })
 	return caller.Webhook, err
 }
@@ -86,7 +93,7 @@ func (g *Gate) identify(r *http.Request, caller *Caller, named string, receive f
 		return err
 	}
 	if peer := Peer(r); !caller.Webhook.Allows(peer) {
-		g.log.Warn("security.webhook.ip_denied", "webhook", caller.Webhook.ID, "peer", peer)
+		g.Log.Warn("security.webhook.ip_denied", "webhook", caller.Webhook.ID, "peer", peer)
 		return store.Errorf(store.Forbidden, "%s is not in the webhook's ip_allowlist: "+
 			"add it with `webhooks update --ip-allowlist`", peer)
 	}
@@ -95,7 +102,7 @@ func (g *Gate) identify(r *http.Request, caller *Caller, named string, receive f
 
 // CheckEnabled refuses every request while the encryption key is missing, as GoClaw does.
 func (g *Gate) CheckEnabled() error {
-	if g.store.Unlocked() {
+	if g.Store.Unlocked() {
 		return nil
 	}
 	return store.Errorf(store.NotFound, "webhook subsystem disabled: %v, and restart the gateway", store.ErrNoKey)
@@ -116,7 +123,7 @@ func (g *Gate) authenticate(r *http.Request, caller *Caller, named string, recei
 
 // deny logs why a request was turned away.
 func (g *Gate) deny(r *http.Request, event, message string) error {
-	g.log.Warn("security.webhook."+event, "peer", r.RemoteAddr)
+	g.Log.Warn("security.webhook."+event, "peer", r.RemoteAddr)
 	return store.Errorf(store.Unauthenticated, "%s", message)
 }
 
@@ -126,9 +133,9 @@ func (g *Gate) unknown(r *http.Request) error {
 		"or X-Webhook-Id with X-GoClaw-Signature; `picoclaw-lite webhooks rotate` gives a new secret")
 }
 
-func (g *Gate) bySecret(r *http.Request, caller *Caller, named string) (err error) {
+func (g *Gate) bySecret(r *http.Request, caller *Caller, named string) error {
 	_, password, _ := r.BasicAuth()
-	webhook, err := g.store.WebhookBySecret(store.Secret(cmp.Or(Bearer(r), strings.TrimSpace(password))))
+	webhook, err := g.Store.WebhookBySecret(store.Secret(cmp.Or(Bearer(r), strings.TrimSpace(password))))
 	isNamed := named == "" || strings.EqualFold(named, webhook.ID) || strings.EqualFold(named, webhook.Name)
 	switch {
 	case err != nil && store.CodeOf(err) != store.NotFound:
@@ -144,10 +151,11 @@ func (g *Gate) bySecret(r *http.Request, caller *Caller, named string) (err erro
 }
 
 // signer returns the live webhook that a signature claims to be from, and its secret.
-func (g *Gate) signer(r *http.Request, ref string) (store.Webhook, store.Secret, error) {
-	webhook, err := g.store.WebhookByID(ref)
+// Only if there is one does it receive the body.
+func (g *Gate) signer(r *http.Request, ref string, receive func() error) (store.Webhook, store.Secret, error) {
+	webhook, err := g.Store.WebhookByID(ref)
 	if store.CodeOf(err) == store.NotFound {
-		webhook, err = g.store.FindWebhook(store.DefaultTenant, ref)
+		webhook, err = g.Store.FindWebhook(store.DefaultTenant, ref)
 	}
 	if code := store.CodeOf(err); code == store.Unavailable || code == store.Internal {
 		return webhook, "", err
@@ -155,7 +163,10 @@ func (g *Gate) signer(r *http.Request, ref string) (store.Webhook, store.Secret,
 	if err != nil || webhook.Revoked {
 		return webhook, "", g.unknown(r)
 	}
-	secret, err := g.store.Secret(webhook)
+	secret, err := g.Store.Secret(webhook)
+	if err == nil {
+		err = receive()
+	}
 	return webhook, secret, err
 }
 
@@ -164,13 +175,10 @@ func (g *Gate) bySignature(r *http.Request, caller *Caller, ref, header string, 
 	if err != nil {
 		return g.deny(r, "hmac_malformed", err.Error())
 	}
-	if err := signed.CheckTime(g.now()); err != nil {
+	if err := signed.CheckTime(g.Now()); err != nil {
 		return g.deny(r, "hmac_skew", err.Error())
 	}
-	webhook, secret, err := g.signer(r, ref)
-	if err == nil {
-		err = receive()
-	}
+	webhook, secret, err := g.signer(r, ref, receive)
 	if err != nil {
 		return err
 	}
@@ -183,7 +191,7 @@ func (g *Gate) bySignature(r *http.Request, caller *Caller, ref, header string, 
 	if r.Method != http.MethodPost {
 		return nil
 	}
-	fresh, err := g.store.SeeSignature(time.Unix(signed.Unix, 0), signed.MAC)
+	fresh, err := g.Store.SeeSignature(time.Unix(signed.Unix, 0), signed.MAC)
 	if err == nil && !fresh {
 		return g.deny(r, "hmac_replay", "hmac_replay: this signature was used before: "+
 			"sign each attempt anew, with a later timestamp")
@@ -192,10 +200,7 @@ func (g *Gate) bySignature(r *http.Request, caller *Caller, ref, header string, 
 }
 
 func (g *Gate) byHubSignature(r *http.Request, caller *Caller, ref, header string, receive func() error) error {
-	webhook, secret, err := g.signer(r, ref)
-	if err == nil {
-		err = receive()
-	}
+	webhook, secret, err := g.signer(r, ref, receive)
 	if err != nil {
 		return err
 	}

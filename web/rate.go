@@ -2,8 +2,8 @@ package web
 
 import (
 	"sync"
+	"time"
 
-	"github.com/jonboulle/clockwork"
 	"golang.org/x/time/rate"
 
 	"picoclaw-lite/store"
@@ -11,29 +11,25 @@ import (
 
 // rateLimits holds a token bucket for each webhook and tenant. A bucket holds one minute's allowance.
 type rateLimits struct {
-	tenantPerMin int
-	clock        clockwork.Clock
-	mu           sync.Mutex
-	buckets      map[string]*rate.Limiter
-}
-
-func newRateLimits(tenantPerMin int, clock clockwork.Clock) *rateLimits {
-	return &rateLimits{tenantPerMin: tenantPerMin, clock: clock, buckets: map[string]*rate.Limiter{}}
+	mu      sync.Mutex
+	buckets map[string]*rate.Limiter
 }
 
 // spend takes a token from both tiers, or from neither.
-func (l *rateLimits) spend(webhook store.Webhook) error {
+func (l *rateLimits) spend(webhook store.Webhook, tenantPerMin int, now time.Time) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	now := l.clock.Now()
-	own, shared := l.bucket(webhook.ID, webhook.RateLimitPerMin), l.bucket(webhook.TenantID, l.tenantPerMin)
+	if l.buckets == nil {
+		l.buckets = map[string]*rate.Limiter{}
+	}
+	own, shared := l.bucket(webhook.ID, webhook.RateLimitPerMin), l.bucket(webhook.TenantID, tenantPerMin)
 	if own != nil && own.TokensAt(now) < 1 {
 		return store.Errorf(store.RateLimited, "the webhook allows %d calls a minute: wait, or raise its rate_limit_per_min",
 			webhook.RateLimitPerMin)
 	}
 	if shared != nil && !shared.AllowN(now, 1) {
 		return store.Errorf(store.RateLimited, "the tenant's webhooks allow %d calls a minute together: "+
-			"wait, or raise webhooks.tenant_rate_limit_per_min", l.tenantPerMin)
+			"wait, or raise webhooks.tenant_rate_limit_per_min", tenantPerMin)
 	}
 	if own != nil {
 		own.AllowN(now, 1)

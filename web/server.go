@@ -30,6 +30,11 @@ type Route struct {
 	Handler      http.Handler
 }
 
+// Route makes one whose errors are answered in the API's shape.
+func (g *Gate) Route(method, path string, handler Handler) Route {
+	return Route{method, path, Handle(g.Log, handler)}
+}
+
 // Param returns the part of a request's path that its route calls :name.
 func Param(r *http.Request, name string) string {
 	return httprouter.ParamsFromContext(r.Context()).ByName(name)

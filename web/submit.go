@@ -3,26 +3,12 @@ package web
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"net/http"
 	"slices"
 	"time"
 
-	"github.com/jonboulle/clockwork"
-
 	"picoclaw-lite/store"
 )
-
-// Submitter stores the calls of the entrances that answer in GoClaw's shape.
-type Submitter struct {
-	Store       *store.Store
-	Queue       Queue
-	SyncTimeout time.Duration
-	// PlainText returns the text of a body, unless it is a file of another type.
-	PlainText func(body []byte, contentType string) (text string, ok bool)
-	Clock     clockwork.Clock
-	Log       *slog.Logger
-}
 
 // Receipt is the answer to an async call.
 type Receipt struct {
@@ -31,11 +17,11 @@ type Receipt struct {
 	*Waiting
 }
 
-// Submit stores a call, and answers with its receipt or its result.
-func (s Submitter) Submit(w http.ResponseWriter, r *http.Request, upload *Upload, request store.NewCall) error {
-	accepted, err := upload.Submit(r, s.Queue, request)
+// Submit stores a call, and answers with its receipt or its result, in GoClaw's shape.
+func (g *Gate) Submit(w http.ResponseWriter, r *http.Request, upload *Upload, request store.NewCall) error {
+	accepted, err := upload.Submit(r, g.Queue, request)
 	if err != nil {
-		return LogForeignAgent(s.Log, err, request.Webhook.TenantID)
+		return g.LogForeignAgent(err, request.Webhook.TenantID)
 	}
 	call, status := accepted.Call, http.StatusAccepted
 	if accepted.Replayed {
@@ -46,24 +32,24 @@ func (s Submitter) Submit(w http.ResponseWriter, r *http.Request, upload *Upload
 		w.Header().Set("Location", CallPath(call.ID))
 		return WriteJSON(w, status, Receipt{CallID: call.ID, Status: store.Queued})
 	}
-	ended, err := s.waitForResult(r.Context(), call)
+	ended, err := g.waitForResult(r.Context(), call)
 	if _, held := errors.AsType[*Outage](err); held && call.Entrance == store.ViaTrigger {
 		// The call will run, and a sender that took a 503 for a refusal would make it twice.
 		w.Header().Set("Location", CallPath(call.ID))
-		receipt := Receipt{CallID: call.ID, Status: store.Queued, Waiting: s.Queue.Waiting(call.ID)}
+		receipt := Receipt{CallID: call.ID, Status: store.Queued, Waiting: g.Queue.Waiting(call.ID)}
 		return WriteJSON(w, http.StatusAccepted, receipt)
 	}
 	if err != nil {
 		return &CallError{CallID: call.ID, Err: err}
 	}
-	return s.WriteOutcome(w, r, ended)
+	return g.WriteOutcome(w, r, ended)
 }
 
 // waitForResult waits for a sync call for as long as the spec allows.
-func (s Submitter) waitForResult(ctx context.Context, call store.Call) (store.Call, error) {
-	ctx, stop := s.WithTimeout(ctx, s.SyncTimeout)
+func (g *Gate) waitForResult(ctx context.Context, call store.Call) (store.Call, error) {
+	ctx, stop := g.WithTimeout(ctx, g.SyncTimeout)
 	defer stop()
-	ended, err := s.Queue.WaitAsCaller(ctx, call, StopAtOutage)
+	ended, err := g.Queue.WaitAsCaller(ctx, call, StopAtOutage)
 	switch {
 	case err == nil && ended.Result.Failure != nil:
 		return ended, ended.Result.Failure
@@ -71,17 +57,17 @@ func (s Submitter) waitForResult(ctx context.Context, call store.Call) (store.Ca
 		return ended, err
 	}
 	fate := "the call goes on: fetch its result from " + CallPath(call.ID)
-	if now, err := s.Store.Call(call.TenantID, call.ID); err == nil && now.Status == store.Cancelled {
+	if now, err := g.Store.Call(call.TenantID, call.ID); err == nil && now.Status == store.Cancelled {
 		fate = "the call had not begun, and is cancelled"
 	}
 	return ended, store.Errorf(store.TimedOut, "no answer within %s; %s. "+
-		"For a slow model use async mode, or raise webhooks.sync_timeout", s.SyncTimeout, fate)
+		"For a slow model use async mode, or raise webhooks.sync_timeout", g.SyncTimeout, fate)
 }
 
 // WithTimeout is context.WithTimeout on the injected clock. The context's cause tells a timeout from a hang-up.
-func (s Submitter) WithTimeout(parent context.Context, timeout time.Duration) (context.Context, func()) {
+func (g *Gate) WithTimeout(parent context.Context, timeout time.Duration) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(parent)
-	timer := s.Clock.AfterFunc(timeout, func() { cancel(context.DeadlineExceeded) })
+	timer := g.Clock.AfterFunc(timeout, func() { cancel(context.DeadlineExceeded) })
 	return ctx, func() {
 		timer.Stop()
 		cancel(nil)
@@ -89,12 +75,12 @@ func (s Submitter) WithTimeout(parent context.Context, timeout time.Duration) (c
 }
 
 // WriteOutcome sends a call as JSON or, if it is done and the caller asks so, as its bare output.
-func (s Submitter) WriteOutcome(w http.ResponseWriter, r *http.Request, call store.Call) error {
+func (g *Gate) WriteOutcome(w http.ResponseWriter, r *http.Request, call store.Call) error {
 	// Only the first choice counts: many libraries list text/plain after JSON.
 	accepted := HeaderList(r.Header, "Accept", ",; ")
 	if call.Status != store.Done || len(accepted) == 0 || accepted[0] != "text/plain" {
 		outcome := OutcomeOf(call)
-		outcome.Waiting = s.Queue.Waiting(call.ID)
+		outcome.Waiting = g.Queue.Waiting(call.ID)
 		return WriteJSON(w, http.StatusOK, outcome)
 	}
 	w.Header().Set("X-Call-Id", call.ID)

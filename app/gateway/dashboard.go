@@ -8,19 +8,10 @@ import (
 	"time"
 
 	"picoclaw-lite/agent/ollama"
-	"picoclaw-lite/web"
 	"picoclaw-lite/web/dashboard"
-	"picoclaw-lite/web/goclaw"
 )
 
 const modelCheckTimeout = 5 * time.Second
-
-func (g *Gateway) dashboardRoutes(api *goclaw.API) []web.Route {
-	return dashboard.Routes(dashboard.Options{
-		Store: g.Store, Queue: g.runner, Admins: api.Admins, API: api.Routes(), Version: g.Version, Clock: g.Clock, Log: g.Log,
-		Settings: g.Settings, CheckModel: g.checkModel,
-	})
-}
 
 // checkModel tells of the first host that can answer with the default model, or else of the last one's fault.
 func (g *Gateway) checkModel(ctx context.Context) (health dashboard.ModelHealth) {

@@ -65,6 +65,7 @@ type Gateway struct {
 	planner   *plan.Planner
 	ticker    *delivery.Ticker
 	runner    *runner.Runner
+	gate      *web.Gate
 	scheduler *scheduler
 	metrics   *metrics.Set // of the calls that have ended since the start
 }
@@ -85,6 +86,11 @@ func New(options Options) *Gateway {
 		Store: g.Store, Planner: g.planner, Deliveries: g.ticker, Limits: g.Config.Runs, Ended: g.ended,
 		Clock: g.Clock, Log: g.Log,
 	})
+	g.gate = &web.Gate{
+		Store: g.Store, Queue: g.runner, AdminToken: g.AdminToken, PlainText: input.PlainText, CheckCallback: g.Guard.Check,
+		TenantPerMin: g.Config.Webhooks.TenantRateLimitPerMin, SyncTimeout: g.Config.Webhooks.SyncTimeout,
+		Clock: g.Clock, Now: g.Now, Log: g.Log,
+	}
 	g.scheduler = newScheduler(options, g.runner.Submit)
 	g.planner.ReadMemory = g.ReadMemory
 	g.planner.Store, g.planner.Jobs = g.Store, g.scheduler.jobsOf
@@ -103,20 +109,13 @@ func (o Options) NewTicker() *delivery.Ticker {
 
 // Routes lists all that the gateway serves, but for the MagicForm hook, whose path is a setting.
 func (g *Gateway) Routes() []web.Route {
-	gate := web.NewGate(g.Store, g.Config.Webhooks.TenantRateLimitPerMin, g.Now, g.Clock, g.Log)
-	admins := web.Admins{Token: g.AdminToken, Store: g.Store}
-	submitter := web.Submitter{
-		Store: g.Store, Queue: g.runner, SyncTimeout: g.Config.Webhooks.SyncTimeout, Clock: g.Clock, Log: g.Log,
-		PlainText: input.PlainText,
-	}
-	webhooks := &goclaw.API{Submitter: submitter, Gate: gate, Admins: admins, CheckCallback: g.Guard.Check}
+	webhooks := &goclaw.API{Gate: g.gate}
 	webhooks.Warnings = func(profile store.Profile) []string { return g.Config.Tools.NotOffered(profile.Tools) }
-	triggers := &trigger.API{Submitter: submitter, Gate: gate}
-	chat := &openai.API{Store: g.Store, Queue: g.runner, Gate: gate, Log: g.Log}
-	routes := slices.Concat(
-		[]web.Route{web.Health("/health", web.Status{Status: "ok"}), g.metricsRoute(admins), triggers.Route()},
-		webhooks.Routes(), chat.Routes(), g.dashboardRoutes(webhooks),
-	)
+	routes := slices.Concat(webhooks.Routes(), openai.Routes(g.gate), dashboard.Routes(dashboard.Options{
+		Gate: g.gate, API: webhooks.Routes(), Settings: g.Settings, CheckModel: g.checkModel, Version: g.Version,
+	}))
+	routes = append(routes, trigger.Route(g.gate), g.gate.Route(http.MethodGet, "/metrics", g.serveMetrics),
+		web.Health("/health", web.Status{Status: "ok"}))
 	if g.Config.Channels.MagicForm.Enabled {
 		routes = append(routes, magicform.Health())
 	}
@@ -129,8 +128,7 @@ func (g *Gateway) handler() http.Handler {
 		return router
 	}
 	hook := &magicform.Hook{
-		Path: channel.WebhookPath, Token: channel.Token, BackendURL: channel.BackendURL, AllowFrom: channel.AllowFrom,
-		CheckCallback: g.Guard.Check, Queue: g.runner, Log: g.Log,
+		Gate: g.gate, Path: channel.WebhookPath, Token: channel.Token, BackendURL: channel.BackendURL, AllowFrom: channel.AllowFrom,
 		CheckPath: func(relative string) error {
 			_, err := workspace.Resolve(channel.WorkspaceRoot, relative)
 			return err

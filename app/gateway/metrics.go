@@ -25,30 +25,27 @@ func count(m *metrics.Set, call store.Call) {
 	m.GetOrCreatePrometheusHistogramExt(`picoclaw_call_duration_seconds`, seconds).Update(float64(result.DurationMS) / 1000)
 }
 
-// metricsRoute is for the operator alone, since it tells of all tenants.
-func (g *Gateway) metricsRoute(admins web.Admins) web.Route {
-	serve := func(w http.ResponseWriter, r *http.Request) error {
-		admin, err := admins.Authenticate(r)
-		if err != nil {
-			return err
-		}
-		if !admin.Operator {
-			return store.Errorf(store.Forbidden, "the metrics cover all tenants: use the token that `picoclaw-lite token` prints")
-		}
-		totals, err := g.Store.Totals("")
-		if err != nil {
-			return err
-		}
-		var text bytes.Buffer
-		writeByStatus(&text, "picoclaw_calls", totals.Calls)
-		writeByStatus(&text, "picoclaw_deliveries", totals.Deliveries)
-		g.metrics.WritePrometheus(&text)
-		metrics.WriteProcessMetrics(&text)
-		metrics.WriteFDMetrics(&text)
-		web.Write(w, http.StatusOK, "text/plain; version=0.0.4; charset=utf-8", text.Bytes())
-		return nil
+// serveMetrics is for the operator alone, since it tells of all tenants.
+func (g *Gateway) serveMetrics(w http.ResponseWriter, r *http.Request) error {
+	admin, err := g.gate.IdentifyAdmin(r)
+	if err != nil {
+		return err
 	}
-	return web.Route{Method: http.MethodGet, Path: "/metrics", Handler: web.Handle(g.Log, serve)}
+	if !admin.Operator {
+		return store.Errorf(store.Forbidden, "the metrics cover all tenants: use the token that `picoclaw-lite token` prints")
+	}
+	totals, err := g.Store.Totals("")
+	if err != nil {
+		return err
+	}
+	var text bytes.Buffer
+	writeByStatus(&text, "picoclaw_calls", totals.Calls)
+	writeByStatus(&text, "picoclaw_deliveries", totals.Deliveries)
+	g.metrics.WritePrometheus(&text)
+	metrics.WriteProcessMetrics(&text)
+	metrics.WriteFDMetrics(&text)
+	web.Write(w, http.StatusOK, "text/plain; version=0.0.4; charset=utf-8", text.Bytes())
+	return nil
 }
 
 func writeByStatus(w io.Writer, name string, totals map[string]int) {

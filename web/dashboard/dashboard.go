@@ -3,12 +3,8 @@ package dashboard
 
 import (
 	"context"
-	"log/slog"
 	"net/http"
 
-	"github.com/jonboulle/clockwork"
-
-	"picoclaw-lite/store"
 	"picoclaw-lite/web"
 )
 
@@ -17,17 +13,13 @@ const LinksPath = "/ui/links"
 
 // Options are what the dashboard is made of.
 type Options struct {
-	Store  *store.Store
-	Queue  web.Queue
-	Admins web.Admins
+	*web.Gate
 	// API is served once more under /ui, with a session in place of the admin token.
 	API      []web.Route
 	Settings []Setting
 	// CheckModel asks Ollama whether it can answer.
 	CheckModel func(context.Context) ModelHealth
 	Version    string
-	Clock      clockwork.Clock
-	Log        *slog.Logger
 }
 
 type dashboard struct {
@@ -48,25 +40,25 @@ func Routes(options Options) []web.Route {
 	}
 	return append(d.adminRoutes(), []web.Route{
 		{Method: http.MethodGet, Path: "/ui", Handler: http.RedirectHandler("/ui/", http.StatusFound)},
-		d.route(http.MethodGet, "/ui/", serveAsset),
-		d.route(http.MethodGet, "/ui/assets/:file", serveAsset),
+		d.Route(http.MethodGet, "/ui/", serveAsset),
+		d.Route(http.MethodGet, "/ui/assets/:file", serveAsset),
 
-		d.route(http.MethodPost, LinksPath, d.issueLink),
-		d.route(http.MethodPost, "/ui/session", d.signIn),
-		d.route(http.MethodDelete, "/ui/session", d.signedIn(d.signOut)),
+		d.Route(http.MethodPost, LinksPath, d.issueLink),
+		d.Route(http.MethodPost, "/ui/session", d.signIn),
+		d.Route(http.MethodDelete, "/ui/session", d.signedIn(d.signOut)),
 
-		d.route(http.MethodGet, "/ui/api/health", d.signedIn(d.health)),
-		d.route(http.MethodGet, "/ui/api/load", d.signedIn(d.load)),
-		d.route(http.MethodGet, "/ui/api/activity", d.signedIn(d.oneAtATime(d.activity))),
-		d.route(http.MethodGet, "/ui/api/calls", d.signedIn(d.oneAtATime(d.listCalls))),
-		d.route(http.MethodGet, "/ui/api/calls/:id", d.signedIn(d.showCall)),
-		d.route(http.MethodGet, "/ui/api/calls/:id/files/:file", d.signedIn(d.serveCallFile)),
-		d.route(http.MethodPost, "/ui/api/calls/:id/rerun", d.signedIn(d.rerun)),
-		d.route(http.MethodGet, "/ui/api/deliveries", d.signedIn(d.oneAtATime(d.listDeliveries))),
-		d.route(http.MethodPost, "/ui/api/deliveries/:id/retry", d.signedIn(d.resend)),
-		d.route(http.MethodGet, "/ui/api/settings", d.signedIn(d.settings)),
-		d.route(http.MethodPost, "/ui/api/preview", d.signedIn(d.oneAtATime(d.preview))),
-		d.route(http.MethodPost, "/ui/api/example", d.signedIn(d.example)),
+		d.Route(http.MethodGet, "/ui/api/health", d.signedIn(d.health)),
+		d.Route(http.MethodGet, "/ui/api/load", d.signedIn(d.load)),
+		d.Route(http.MethodGet, "/ui/api/activity", d.signedIn(d.oneAtATime(d.activity))),
+		d.Route(http.MethodGet, "/ui/api/calls", d.signedIn(d.oneAtATime(d.listCalls))),
+		d.Route(http.MethodGet, "/ui/api/calls/:id", d.signedIn(d.showCall)),
+		d.Route(http.MethodGet, "/ui/api/calls/:id/files/:file", d.signedIn(d.serveCallFile)),
+		d.Route(http.MethodPost, "/ui/api/calls/:id/rerun", d.signedIn(d.rerun)),
+		d.Route(http.MethodGet, "/ui/api/deliveries", d.signedIn(d.oneAtATime(d.listDeliveries))),
+		d.Route(http.MethodPost, "/ui/api/deliveries/:id/retry", d.signedIn(d.resend)),
+		d.Route(http.MethodGet, "/ui/api/settings", d.signedIn(d.settings)),
+		d.Route(http.MethodPost, "/ui/api/preview", d.signedIn(d.oneAtATime(d.preview))),
+		d.Route(http.MethodPost, "/ui/api/example", d.signedIn(d.example)),
 	}...)
 }
 
@@ -77,13 +69,9 @@ func (d *dashboard) adminRoutes() (routes []web.Route) {
 			api.Handler.ServeHTTP(w, web.WithAdmin(r, web.Admin{TenantID: tenantID}))
 			return nil
 		}
-		routes = append(routes, d.route(api.Method, "/ui"+api.Path, d.signedIn(asTenant)))
+		routes = append(routes, d.Route(api.Method, "/ui"+api.Path, d.signedIn(asTenant)))
 	}
 	return routes
-}
-
-func (d *dashboard) route(method, path string, handler web.Handler) web.Route {
-	return web.Route{Method: method, Path: path, Handler: web.Handle(d.Log, handler)}
 }
 
 func (d *dashboard) oneAtATime(next tenantHandler) tenantHandler {

@@ -46,14 +46,11 @@ func newFixture(t *testing.T) fixture {
 	f.NoErr(err)
 	t.Cleanup(func() { db.Close() })
 	f.NoErr(db.Unlock(store.NewKey(), false))
-	admins := web.Admins{Token: homeToken, Store: db}
-	api := &goclaw.API{
-		Submitter: web.Submitter{Store: db, Queue: idleQueue{}, Clock: f.clock, Log: log}, Admins: admins,
-		Gate: web.NewGate(db, 0, time.Now, f.clock, log),
-	}
+	gate := &web.Gate{Store: db, Queue: idleQueue{}, AdminToken: homeToken, Clock: f.clock, Now: time.Now, Log: log}
+	api := &goclaw.API{Gate: gate}
 	api.Warnings = func(store.Profile) []string { return nil }
 	f.routes = Routes(Options{
-		Store: db, Queue: idleQueue{}, Admins: admins, API: api.Routes(), Clock: f.clock, Log: log,
+		Gate: gate, API: api.Routes(),
 		CheckModel: func(context.Context) ModelHealth { return ModelHealth{} },
 	})
 	server := httptest.NewServer(web.NewRouter(append(api.Routes(), f.routes...), log))

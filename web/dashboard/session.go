@@ -29,7 +29,7 @@ type signInReply struct {
 }
 
 func (d *dashboard) issueLink(w http.ResponseWriter, r *http.Request) error {
-	admin, err := d.Admins.Authenticate(r)
+	admin, err := d.IdentifyAdmin(r)
 	if err != nil {
 		return err
 	}

@@ -24,7 +24,7 @@ type managed struct {
 
 func (a *API) asAdmin(next adminHandler) web.Handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
-		admin, err := a.Admins.Authenticate(r)
+		admin, err := a.IdentifyAdmin(r)
 		if store.CodeOf(err) == store.Unauthenticated {
 			a.Log.Warn("security.webhook.admin_denied", "peer", r.RemoteAddr)
 		}
@@ -92,7 +92,7 @@ func (a *API) create(w http.ResponseWriter, r *http.Request, admin web.Admin) er
 	}
 	issued, err := a.Store.CreateWebhook(admin.TenantID, fmt.Sprintf("%.100s", r.Header.Get("X-GoClaw-User-Id")), change)
 	if err != nil {
-		return web.LogForeignAgent(a.Log, err, admin.TenantID)
+		return a.LogForeignAgent(err, admin.TenantID)
 	}
 	return web.WriteJSON(w, http.StatusCreated, struct {
 		store.IssuedWebhook

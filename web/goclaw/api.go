@@ -10,46 +10,39 @@ import (
 
 // API serves /v1/webhooks, /v1/calls and /v1/agents.
 type API struct {
-	web.Submitter
-	Gate   *web.Gate
-	Admins web.Admins
-	// CheckCallback is the outbound guard's judgement of a URL.
-	CheckCallback func(url string) error
+	*web.Gate
 	// Warnings says which of a profile's settings will have no effect.
 	Warnings func(store.Profile) []string
 }
 
 // Routes lists what the API serves.
 func (a *API) Routes() []web.Route {
-	route := func(method, path string, handler web.Handler) web.Route {
-		return web.Route{Method: method, Path: path, Handler: web.Handle(a.Log, handler)}
-	}
 	return []web.Route{
-		route(http.MethodGet, "/v1/agents", a.asAdmin(a.listAgents)),
-		route(http.MethodGet, "/v1/queue", a.asAdmin(a.queue)),
-		route(http.MethodGet, "/v1/calls/:id", a.withCall(a.poll)),
-		route(http.MethodDelete, "/v1/calls/:id", a.withCall(a.cancel)),
-		route(http.MethodGet, "/v1/calls/:id/events", a.withCall(a.events)),
+		a.Route(http.MethodGet, "/v1/agents", a.asAdmin(a.listAgents)),
+		a.Route(http.MethodGet, "/v1/queue", a.asAdmin(a.queue)),
+		a.Route(http.MethodGet, "/v1/calls/:id", a.withCall(a.poll)),
+		a.Route(http.MethodDelete, "/v1/calls/:id", a.withCall(a.cancel)),
+		a.Route(http.MethodGet, "/v1/calls/:id/events", a.withCall(a.events)),
 
-		route(http.MethodPost, "/v1/webhooks", a.enabled(a.asAdmin(a.create))),
-		route(http.MethodGet, "/v1/webhooks", a.enabled(a.asAdmin(a.list))),
+		a.Route(http.MethodPost, "/v1/webhooks", a.enabled(a.asAdmin(a.create))),
+		a.Route(http.MethodGet, "/v1/webhooks", a.enabled(a.asAdmin(a.list))),
 		// httprouter cannot hold /v1/webhooks/llm beside /v1/webhooks/:id/rotate, so llm is an :id too.
-		route(http.MethodPost, "/v1/webhooks/:id", a.enabled(a.byKind)),
-		route(http.MethodGet, "/v1/webhooks/:id", a.withWebhook(a.get)),
-		route(http.MethodPatch, "/v1/webhooks/:id", a.withWebhook(a.update)),
-		route(http.MethodDelete, "/v1/webhooks/:id", a.withWebhook(a.revoke)),
-		route(http.MethodPost, "/v1/webhooks/:id/rotate", a.withWebhook(a.rotate)),
-		route(http.MethodGet, "/v1/webhooks/:id/calls", a.withWebhook(a.listCalls)),
-		route(http.MethodGet, "/v1/webhooks/:id/calls/:call", a.withWebhook(a.getCall)),
-		route(http.MethodPost, "/v1/webhooks/:id/test", a.withWebhook(a.test)),
-		route(http.MethodPost, "/v1/webhooks/:id/send", a.withWebhook(a.send)),
+		a.Route(http.MethodPost, "/v1/webhooks/:id", a.enabled(a.byKind)),
+		a.Route(http.MethodGet, "/v1/webhooks/:id", a.withWebhook(a.get)),
+		a.Route(http.MethodPatch, "/v1/webhooks/:id", a.withWebhook(a.update)),
+		a.Route(http.MethodDelete, "/v1/webhooks/:id", a.withWebhook(a.revoke)),
+		a.Route(http.MethodPost, "/v1/webhooks/:id/rotate", a.withWebhook(a.rotate)),
+		a.Route(http.MethodGet, "/v1/webhooks/:id/calls", a.withWebhook(a.listCalls)),
+		a.Route(http.MethodGet, "/v1/webhooks/:id/calls/:call", a.withWebhook(a.getCall)),
+		a.Route(http.MethodPost, "/v1/webhooks/:id/test", a.withWebhook(a.test)),
+		a.Route(http.MethodPost, "/v1/webhooks/:id/send", a.withWebhook(a.send)),
 	}
 }
 
 // enabled answers 404 while the encryption key is missing, as GoClaw does.
 func (a *API) enabled(next web.Handler) web.Handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
-		if err := a.Gate.CheckEnabled(); err != nil {
+		if err := a.CheckEnabled(); err != nil {
 			return err
 		}
 		return next(w, r)

@@ -18,11 +18,11 @@ type callHandler func(http.ResponseWriter, *http.Request, store.Call) error
 // withCall finds a call for its tenant's admin, or for the webhook that made it. To all others it does not exist.
 func (a *API) withCall(next callHandler) web.Handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
-		admin, err := a.Admins.Authenticate(r)
+		admin, err := a.IdentifyAdmin(r)
 		tenantID, webhookID := admin.TenantID, ""
 		if store.CodeOf(err) == store.Unauthenticated {
 			var webhook store.Webhook
-			webhook, err = a.Gate.Identify(r)
+			webhook, err = a.Identify(r)
 			tenantID, webhookID = webhook.TenantID, webhook.ID
 		}
 		if err != nil {

@@ -24,7 +24,7 @@ type llmRequest struct {
 func (a *API) llm(w http.ResponseWriter, r *http.Request) error {
 	upload := web.NewUpload(a.Store)
 	defer upload.Close()
-	caller, err := a.Gate.Admit(w, r, upload, "", store.MaxInput)
+	caller, err := a.Admit(w, r, upload, "", store.MaxInput)
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,6 @@ package magicform
 
 import (
 	"cmp"
-	"log/slog"
 	"net/http"
 	"slices"
 	"strings"
@@ -17,16 +16,14 @@ const maxIDLength = 255
 
 // Hook serves the webhook and its health check.
 type Hook struct {
+	*web.Gate
 	Path string
 	// Token is empty to let every local caller in.
 	Token      string
 	BackendURL string
 	AllowFrom  []string
-	// CheckPath judges a path under the workspace root, and CheckCallback a URL.
-	CheckPath     func(relative string) error
-	CheckCallback func(url string) error
-	Queue         web.Queue
-	Log           *slog.Logger
+	// CheckPath judges a path under the workspace root.
+	CheckPath func(relative string) error
 }
 
 // request is the webhook's body, and the meta of its audit payload.

@@ -4,7 +4,6 @@ package openai
 import (
 	"cmp"
 	"errors"
-	"log/slog"
 	"net/http"
 	"strconv"
 	"strings"
@@ -17,16 +16,11 @@ import (
 
 const shouldRetry = "X-Should-Retry"
 
-// API serves /v1/chat/completions and /v1/models.
-type API struct {
-	Store *store.Store
-	Queue web.Queue
-	Gate  *web.Gate
-	Log   *slog.Logger
-}
+type api struct{ *web.Gate }
 
-// Routes lists what the API serves.
-func (a *API) Routes() []web.Route {
+// Routes lists what the entrance serves.
+func Routes(gate *web.Gate) []web.Route {
+	a := api{gate}
 	return []web.Route{
 		{Method: http.MethodPost, Path: "/v1/chat/completions", Handler: a.handle(a.complete)},
 		{Method: http.MethodGet, Path: "/v1/models", Handler: a.handle(a.models)},
@@ -52,7 +46,7 @@ func problemOf(public *store.Error, cause error) wire.ErrorResponse {
 }
 
 // handle answers errors in OpenAI's shape, and tells the SDKs, which repeat a 409 or a 5xx twice, when not to.
-func (a *API) handle(handler web.Handler) http.Handler {
+func (a api) handle(handler web.Handler) http.Handler {
 	return web.HandleWith(a.Log, handler, func(w http.ResponseWriter, status int, public web.Problem, cause error) {
 		mayHelp := status == http.StatusServiceUnavailable || status == http.StatusTooManyRequests
 		w.Header().Set(shouldRetry, cmp.Or(w.Header().Get(shouldRetry), strconv.FormatBool(mayHelp)))
@@ -61,8 +55,8 @@ func (a *API) handle(handler web.Handler) http.Handler {
 }
 
 // models lists the webhook's agent as the one model, or returns it if the path names it.
-func (a *API) models(w http.ResponseWriter, r *http.Request) error {
-	webhook, err := a.Gate.Identify(r)
+func (a api) models(w http.ResponseWriter, r *http.Request) error {
+	webhook, err := a.Identify(r)
 	if err != nil {
 		return err
 	}
@@ -80,10 +74,10 @@ func (a *API) models(w http.ResponseWriter, r *http.Request) error {
 	return store.Errorf(store.NotFound, "this key lists no such model: use %s", agent.Name)
 }
 
-func (a *API) complete(w http.ResponseWriter, r *http.Request) error {
+func (a api) complete(w http.ResponseWriter, r *http.Request) error {
 	upload := web.NewUpload(a.Store)
 	defer upload.Close()
-	caller, err := a.Gate.Admit(w, r, upload, "", a.Store.MaxFileBytes())
+	caller, err := a.Admit(w, r, upload, "", a.Store.MaxFileBytes())
 	if err != nil {
 		return err
 	}
@@ -104,7 +98,7 @@ func (a *API) complete(w http.ResponseWriter, r *http.Request) error {
 }
 
 // readCall reads model as the agent's or the webhook's name, and any other as one of Ollama's models.
-func (a *API) readCall(caller web.Caller) (q request, call store.NewCall, err error) {
+func (a api) readCall(caller web.Caller) (q request, call store.NewCall, err error) {
 	body, pictures, err := takePictures(caller.Upload)
 	if err == nil {
 		q, err = decode(body)
@@ -130,7 +124,7 @@ func (a *API) readCall(caller web.Caller) (q request, call store.NewCall, err er
 }
 
 // wait has no time limit, and returns a failed call as an error.
-func (a *API) wait(w http.ResponseWriter, r *http.Request, call store.Call, watch func(web.Progress) error) (store.Call, error) {
+func (a api) wait(w http.ResponseWriter, r *http.Request, call store.Call, watch func(web.Progress) error) (store.Call, error) {
 	ended, err := a.Queue.WaitAsCaller(r.Context(), call, watch)
 	failure := ended.Result.Failure
 	if err == nil && failure == nil {

@@ -25,7 +25,7 @@ func usageOf(call store.Call) *wire.Usage {
 }
 
 // stream begins at the first text, so that most failures still get their status.
-func (a *API) stream(w http.ResponseWriter, r *http.Request, q request, call store.Call) error {
+func (a api) stream(w http.ResponseWriter, r *http.Request, q request, call store.Call) error {
 	c := &chunks{stream: web.NewStream(w), request: q, call: call}
 	ended, err := a.wait(w, r, call, c.progress)
 	if err == nil {

@@ -9,15 +9,11 @@ import (
 	"picoclaw-lite/web/template"
 )
 
-// API serves a webhook's trigger.
-type API struct {
-	web.Submitter
-	Gate *web.Gate
-}
+type api struct{ *web.Gate }
 
 // Route is the trigger's one route.
-func (a *API) Route() web.Route {
-	return web.Route{Method: http.MethodPost, Path: "/v1/webhooks/:id/trigger", Handler: web.Handle(a.Log, a.trigger)}
+func Route(gate *web.Gate) web.Route {
+	return gate.Route(http.MethodPost, "/v1/webhooks/:id/trigger", api{gate}.trigger)
 }
 
 // meta is the meta of a trigger's audit payload. A body that is whole in the input is kept only there.
@@ -26,10 +22,10 @@ type meta struct {
 }
 
 // trigger takes any sender's body through the webhook's template, mode and callback.
-func (a *API) trigger(w http.ResponseWriter, r *http.Request) error {
+func (a api) trigger(w http.ResponseWriter, r *http.Request) error {
 	upload := web.NewUpload(a.Store)
 	defer upload.Close()
-	caller, err := a.Gate.Admit(w, r, upload, web.Param(r, "id"), a.Store.MaxFileBytes())
+	caller, err := a.Admit(w, r, upload, web.Param(r, "id"), a.Store.MaxFileBytes())
 	if err != nil {
 		return err
 	}
