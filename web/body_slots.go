@@ -15,24 +15,11 @@ const (
 	largeBodyWait  = 10 * time.Second
 )
 
-// limitLargeBodies bounds the memory that bodies take, however many callers there are.
-func limitLargeBodies(next http.Handler) http.Handler {
-	slots := make(chan struct{}, maxLargeBodies)
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.ContentLength < 0 || r.ContentLength > largeBody {
-			body := &meteredBody{ReadCloser: r.Body, slots: slots}
-			defer body.release()
-			metered := *r // the server keeps its own request, to see whether the body was read
-			metered.Body = body
-			r = &metered
-		}
-		next.ServeHTTP(w, r)
-	})
-}
-
-// meteredBody takes a slot once more than largeBody has been read from it.
+// meteredBody takes a slot once more than largeBody has been read from it, which bounds the memory that bodies take.
+// Each megabyte gives its sender more time.
 type meteredBody struct {
 	io.ReadCloser
+	control *http.ResponseController
 	slots   chan struct{}
 	read    int
 	hasSlot bool
@@ -49,6 +36,9 @@ func (b *meteredBody) Read(into []byte) (int, error) {
 		}
 	}
 	n, err := b.ReadCloser.Read(into)
+	if err == nil && (b.read+n)/store.MaxInput > b.read/store.MaxInput {
+		_ = b.control.SetReadDeadline(time.Now().Add(readTimeout)) // fails only on a closed connection
+	}
 	b.read += n
 	return n, err
 }

@@ -2,7 +2,6 @@ package web
 
 import (
 	"context"
-	"log/slog"
 	"net"
 	"net/http"
 	"sync/atomic"
@@ -34,13 +33,11 @@ func (l *connectionLimit) connState(_ net.Conn, state http.ConnState) {
 	}
 }
 
-func (l *connectionLimit) refuseOverLimit(log *slog.Logger, next http.Handler) http.Handler {
-	return Handle(log, func(w http.ResponseWriter, r *http.Request) error {
-		if r.Context().Value(overLimitKey{}) == true {
-			w.Header().Set("Connection", "close")
-			return store.Errorf(store.Unavailable, "%d connections are open: close some, then try again", maxConnections)
-		}
-		next.ServeHTTP(w, r)
+// checkConnection refuses a request whose connection came when the limit was reached.
+func checkConnection(w http.ResponseWriter, r *http.Request) error {
+	if r.Context().Value(overLimitKey{}) != true {
 		return nil
-	})
+	}
+	w.Header().Set("Connection", "close")
+	return store.Errorf(store.Unavailable, "%d connections are open: close some, then try again", maxConnections)
 }

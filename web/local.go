@@ -10,22 +10,19 @@ import (
 	"picoclaw-lite/store"
 )
 
-// onlyLocal keeps the gateway local even when a proxy or a web page reaches loopback on another's behalf.
-func onlyLocal(log *slog.Logger, next http.Handler) http.Handler {
-	crossOrigin := http.NewCrossOriginProtection()
-	return Handle(log, func(w http.ResponseWriter, r *http.Request) error {
-		if reason := notLocal(r, crossOrigin); reason != "" {
-			log.Warn("security.webhook.localhost_only_violation", "peer", r.RemoteAddr, "reason", reason)
-			return store.Errorf(store.Forbidden, "%s, and this gateway is localhost_only: "+
-				"call it at 127.0.0.1, or from another machine through `ssh -L`", reason)
-		}
-		next.ServeHTTP(w, r)
+// checkLocal keeps the gateway local even when a proxy or a web page reaches loopback on another's behalf.
+func checkLocal(r *http.Request, log *slog.Logger) error {
+	reason := notLocal(r)
+	if reason == "" {
 		return nil
-	})
+	}
+	log.Warn("security.webhook.localhost_only_violation", "peer", r.RemoteAddr, "reason", reason)
+	return store.Errorf(store.Forbidden, "%s, and this gateway is localhost_only: "+
+		"call it at 127.0.0.1, or from another machine through `ssh -L`", reason)
 }
 
 // notLocal says why a request is not from this machine, or nothing.
-func notLocal(r *http.Request, crossOrigin *http.CrossOriginProtection) string {
+func notLocal(r *http.Request) string {
 	if !Peer(r).IsLoopback() {
 		return "the caller is on another machine"
 	}
@@ -42,7 +39,7 @@ func notLocal(r *http.Request, crossOrigin *http.CrossOriginProtection) string {
 	// The standard check lets every GET through; here reading is private too.
 	asPost := *r
 	asPost.Method = http.MethodPost
-	if crossOrigin.Check(&asPost) != nil {
+	if http.NewCrossOriginProtection().Check(&asPost) != nil {
 		return "a page of another site sent the request"
 	}
 	return ""

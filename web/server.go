@@ -76,9 +76,26 @@ func WrongMethod(w http.ResponseWriter, r *http.Request, allowed string) error {
 
 // NewServer returns a server that lets only local callers reach handler, within the limits.
 func NewServer(handler http.Handler, log *slog.Logger) *http.Server {
-	limit := &connectionLimit{}
+	limit, slots := &connectionLimit{}, make(chan struct{}, maxLargeBodies)
+	guarded := func(w http.ResponseWriter, r *http.Request) error {
+		if err := checkConnection(w, r); err != nil {
+			return err
+		}
+		if err := checkLocal(r, log); err != nil {
+			return err
+		}
+		if strings.HasPrefix(r.URL.Path, "/v1/") { // an API path may end in a slash
+			r.URL.Path = strings.TrimSuffix(r.URL.Path, "/")
+		}
+		body := &meteredBody{ReadCloser: r.Body, control: http.NewResponseController(w), slots: slots}
+		defer body.release()
+		metered := *r // the server keeps its own request, to see whether the body was read
+		metered.Body = body
+		handler.ServeHTTP(w, &metered)
+		return nil
+	}
 	return &http.Server{
-		Handler:           limit.refuseOverLimit(log, onlyLocal(log, limitLargeBodies(trimSlash(handler)))),
+		Handler:           Handle(log, guarded),
 		MaxHeaderBytes:    maxHeaderBytes,
 		ReadHeaderTimeout: headerTimeout,
 		ReadTimeout:       readTimeout,
@@ -87,16 +104,6 @@ func NewServer(handler http.Handler, log *slog.Logger) *http.Server {
 		ConnState:         limit.connState,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelError),
 	}
-}
-
-// trimSlash lets an API path end in a slash.
-func trimSlash(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if strings.HasPrefix(r.URL.Path, "/v1/") {
-			r.URL.Path = strings.TrimSuffix(r.URL.Path, "/")
-		}
-		next.ServeHTTP(w, r)
-	})
 }
 
 // Listen binds a loopback address, and the other family's loopback too where the machine has it,

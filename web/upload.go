@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"time"
 
 	"picoclaw-lite/store"
 )
@@ -28,7 +27,7 @@ type Upload struct {
 // NewUpload returns an empty Upload. Close it.
 func NewUpload(db *store.Store) *Upload { return &Upload{store: db} }
 
-// Receive reads a body of up to limit bytes. Each megabyte gives its sender more time.
+// Receive reads a body of up to limit bytes.
 func (u *Upload) Receive(w http.ResponseWriter, r *http.Request, limit int64) error {
 	if limit <= store.MaxInput {
 		body, err := ReadBody(w, r)
@@ -39,7 +38,7 @@ func (u *Upload) Receive(w http.ResponseWriter, r *http.Request, limit int64) er
 		_, _ = ReadBody(w, r) // so that the sender gets the answer and no reset
 		return u.store.InputTooLarge()
 	}
-	err := u.Replace(&patientBody{ReadCloser: r.Body, control: http.NewResponseController(w)})
+	err := u.Replace(r.Body)
 	u.Hash = u.ContentHash()
 	return bodyError(err)
 }
@@ -117,22 +116,6 @@ func (u *Upload) Close() {
 		file.Discard()
 	}
 	*u = Upload{}
-}
-
-type patientBody struct {
-	io.ReadCloser
-	control *http.ResponseController
-	read    int
-}
-
-func (b *patientBody) Read(into []byte) (int, error) {
-	n, err := b.ReadCloser.Read(into)
-	b.read += n
-	if b.read > store.MaxInput && err == nil {
-		b.read = 0
-		_ = b.control.SetReadDeadline(time.Now().Add(readTimeout)) // fails only on a closed connection
-	}
-	return n, err
 }
 
 type failedReader struct{ err error }
