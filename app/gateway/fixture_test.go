@@ -87,7 +87,7 @@ func (s *site) openStore() *store.Store {
 
 func (s *site) options() gateway.Options {
 	guard := gateway.CallbackGuard(s.cfg)
-	guard.Resolver, guard.Dialer = s.network, s.network
+	guard.LookUp, guard.Dial = s.network.lookUp, s.network.DialContext
 	return gateway.Options{
 		Home: s.home, Config: s.cfg, Store: s.db, Guard: guard, AdminToken: adminToken, Clock: s.clock, Now: s.clock.wall,
 		ReadMemory: func() ollama.Memory { return ollama.Memory{Total: 8 << 30, Available: s.freeMemory.Load()} },
@@ -260,7 +260,7 @@ func (n *network) set(change func()) {
 	change()
 }
 
-func (n *network) LookupNetIP(_ context.Context, _, host string) ([]netip.Addr, error) {
+func (n *network) lookUp(_ context.Context, host string) ([]netip.Addr, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.offline || n.names[host] == "" {

@@ -34,38 +34,27 @@ type Policy struct {
 	PlainPublic bool
 }
 
-// Resolver looks up names. *net.Resolver is one.
-type Resolver interface {
-	LookupNetIP(ctx context.Context, network, host string) ([]netip.Addr, error)
-}
-
-// Dialer opens connections. *net.Dialer is one.
-type Dialer interface {
-	DialContext(ctx context.Context, network, address string) (net.Conn, error)
-}
-
 // Guard applies a Policy.
 type Guard struct {
-	Policy   Policy
-	Resolver Resolver
-	Dialer   Dialer
+	Policy Policy
+	LookUp func(ctx context.Context, host string) ([]netip.Addr, error)
+	Dial   func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 // New returns a guard on the machine's own network.
 func New(policy Policy) *Guard {
-	return &Guard{Policy: policy, Resolver: systemResolver{}, Dialer: &net.Dialer{Timeout: 10 * time.Second}}
+	dialer := &net.Dialer{Timeout: 10 * time.Second}
+	return &Guard{Policy: policy, LookUp: lookUp, Dial: dialer.DialContext}
 }
 
-// Refusal is an address that the policy forbids. It names the host, never the path or the query.
-type Refusal struct{ reason string }
+// refusal is an address that the policy forbids. It names the host, never the path or the query.
+type refusal struct{ error }
 
-func (r *Refusal) Error() string { return r.reason }
-
-func refuse(format string, args ...any) error { return &Refusal{fmt.Sprintf(format, args...)} }
+func refuse(format string, args ...any) error { return refusal{fmt.Errorf(format, args...)} }
 
 // IsRefusal reports whether the guard caused err.
 func IsRefusal(err error) bool {
-	_, refused := errors.AsType[*Refusal](err)
+	_, refused := errors.AsType[refusal](err)
 	return refused
 }
 
@@ -142,7 +131,7 @@ func (g *Guard) resolve(ctx context.Context, host string) ([]netip.Addr, error) 
 	if _, err := strconv.ParseUint(host[strings.LastIndex(host, ".")+1:], 0, 64); err == nil {
 		return nil, refuse("%.100s is neither a name nor an address: write an address like 127.0.0.1", host)
 	}
-	return g.Resolver.LookupNetIP(ctx, "ip", host)
+	return g.LookUp(ctx, host)
 }
 
 func (g *Guard) judge(ctx context.Context, t target, addr netip.Addr) error {

@@ -21,7 +21,7 @@ type fakeNetwork struct {
 	dialled []string
 }
 
-func (n *fakeNetwork) LookupNetIP(_ context.Context, _, host string) (addrs []netip.Addr, err error) {
+func (n *fakeNetwork) lookUp(_ context.Context, host string) (addrs []netip.Addr, err error) {
 	for _, addr := range strings.Fields(n.names[host]) {
 		addrs = append(addrs, netip.MustParseAddr(addr))
 	}
@@ -47,7 +47,7 @@ func newGuard(policy Policy) (*Guard, *fakeNetwork) {
 	}}
 	policy.Setting = "allow_hosts"
 	policy.Reserved = []*url.URL{{Scheme: "http", Host: "127.0.0.1:18790"}, {Scheme: "http", Host: "big.home:11434"}}
-	return &Guard{Policy: policy, Resolver: network, Dialer: network}, network
+	return &Guard{Policy: policy, LookUp: network.lookUp, Dial: network.DialContext}, network
 }
 
 func dial(g *Guard, address string) error {

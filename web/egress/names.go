@@ -8,14 +8,12 @@ import (
 	"strings"
 )
 
-// systemResolver is Go's resolver, with the .local names that only mDNS knows.
-type systemResolver struct{}
-
-func (systemResolver) LookupNetIP(ctx context.Context, network, host string) ([]netip.Addr, error) {
+// lookUp is Go's resolver, with the .local names that only mDNS knows.
+func lookUp(ctx context.Context, host string) ([]netip.Addr, error) {
 	if addr, found := lookupLocal(ctx, host); found {
 		return []netip.Addr{addr}, nil
 	}
-	return net.DefaultResolver.LookupNetIP(ctx, network, host)
+	return net.DefaultResolver.LookupNetIP(ctx, "ip", host)
 }
 
 // ResolveLocal puts the address in place of a .local name in "host:port". It leaves all else to the dialer.

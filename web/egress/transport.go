@@ -17,27 +17,10 @@ const (
 
 // Transport judges the very address that it dials, so neither a redirect nor a changed DNS answer gets past the guard.
 // It uses no proxy.
-type Transport struct {
-	plain, secure *http.Transport
-}
-
-// Transport returns a transport under this guard.
-func (g *Guard) Transport() *Transport {
-	return &Transport{plain: g.transport("http"), secure: g.transport("https")}
-}
-
-// RoundTrip implements http.RoundTripper.
-func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request.URL.Scheme == "https" {
-		return t.secure.RoundTrip(request)
-	}
-	return t.plain.RoundTrip(request)
-}
-
-// CloseIdleConnections is called by the method of that name on http.Client.
-func (t *Transport) CloseIdleConnections() {
-	t.plain.CloseIdleConnections()
-	t.secure.CloseIdleConnections()
+func (g *Guard) Transport() *http.Transport {
+	transport := g.transport("http")
+	transport.RegisterProtocol("https", g.transport("https"))
+	return transport
 }
 
 // transport serves one scheme, since a dial is not told which it is for.
@@ -61,7 +44,7 @@ func (g *Guard) dial(ctx context.Context, u *url.URL) (net.Conn, error) {
 	}
 	addrs, err := g.addresses(ctx, t)
 	for _, addr := range addrs {
-		conn, dialErr := g.Dialer.DialContext(ctx, "tcp", netip.AddrPortFrom(addr, t.port).String())
+		conn, dialErr := g.Dial(ctx, "tcp", netip.AddrPortFrom(addr, t.port).String())
 		if dialErr == nil {
 			return conn, nil
 		}
