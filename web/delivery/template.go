@@ -44,7 +44,7 @@ func (r result) render(setting, text string) (string, error) {
 	}
 	maps.Copy(fields, decoded.(map[string]any))
 	if looksLikeJSON(text) {
-		escapeStrings(fields)
+		template.ReplaceAll(fields, func(s string) any { return escapedString(s) })
 	}
 	rendered, err := root.Render(text, fields)
 	if err == nil && looksLikeJSON(text) && !json.Valid([]byte(rendered)) {
@@ -68,20 +68,4 @@ type escapedString string
 func (s escapedString) String() string {
 	quoted, _ := store.MarshalText(string(s)) // a string always encodes
 	return quoted[1 : len(quoted)-1]
-}
-
-func escapeStrings(value any) any {
-	switch value := value.(type) {
-	case string:
-		return escapedString(value)
-	case []any:
-		for i := range value {
-			value[i] = escapeStrings(value[i])
-		}
-	case map[string]any:
-		for key := range value {
-			value[key] = escapeStrings(value[key])
-		}
-	}
-	return value
 }

@@ -35,23 +35,29 @@ func Decode(text string) (any, error) {
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber()
 	err := decoder.Decode(&value)
-	return withNumbers(value), err
+	return ReplaceAll(value, toNumber), err
 }
 
-// withNumbers turns each json.Number into a number, but for the long ids that would lose digits.
-func withNumbers(value any) any {
+// toNumber leaves a long id as it is, since it would lose digits.
+func toNumber(digits json.Number) any {
+	if n, err := digits.Float64(); err == nil && math.Abs(n) < 1<<53 {
+		return number(n)
+	}
+	return digits
+}
+
+// ReplaceAll replaces each value of type T in decoded JSON, at any depth.
+func ReplaceAll[T any](value any, replace func(T) any) any {
 	switch value := value.(type) {
-	case json.Number:
-		if n, err := value.Float64(); err == nil && math.Abs(n) < 1<<53 {
-			return number(n)
-		}
+	case T:
+		return replace(value)
 	case []any:
 		for i := range value {
-			value[i] = withNumbers(value[i])
+			value[i] = ReplaceAll(value[i], replace)
 		}
 	case map[string]any:
 		for key := range value {
-			value[key] = withNumbers(value[key])
+			value[key] = ReplaceAll(value[key], replace)
 		}
 	}
 	return value
