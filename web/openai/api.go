@@ -133,9 +133,12 @@ func (a api) wait(w http.ResponseWriter, r *http.Request, call store.Call, watch
 	if steps, _ := a.Store.Steps(call, 0); len(store.SumSteps(steps).ToolsRun) > 0 {
 		w.Header().Set(shouldRetry, "false") // the call may have changed something
 	}
-	if err == nil && failure.Code == store.NotFound && call.Options.Model != "" {
+	if err != nil {
+		return ended, err
+	}
+	if failure.Code == store.NotFound && call.Options.Model != "" {
 		return ended, store.Errorf(store.NotFound, "%v. For the agent's own model, use the name that GET /v1/models lists, "+
 			"or map this one under [models]", failure)
 	}
-	return ended, cmp.Or(err, error(failure))
+	return ended, failure
 }

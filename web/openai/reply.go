@@ -1,7 +1,6 @@
 package openai
 
 import (
-	"cmp"
 	"net/http"
 	"strings"
 
@@ -96,19 +95,25 @@ func (c *chunks) send(usage *wire.Usage, choices ...wire.ChunkChoice) error {
 
 // end gives the role, each tool call and the finish reason a chunk of its own: Home Assistant reads one thing of each.
 func (c *chunks) end(call store.Call) error {
-	err := c.text(call.Result.Output, true)
-	if err != nil {
+	if err := c.text(call.Result.Output, true); err != nil {
 		return err
 	}
+	var choices []wire.ChunkChoice
 	if !c.hasRole {
-		err = c.send(nil, wire.ChunkChoice{})
+		choices = append(choices, wire.ChunkChoice{})
 	}
 	for _, toolCall := range c.request.toolCallsOf(call) {
-		err = cmp.Or(err, c.send(nil, wire.ChunkChoice{Delta: wire.Delta{ToolCalls: []wire.ToolCall{toolCall}}}))
+		choices = append(choices, wire.ChunkChoice{Delta: wire.Delta{ToolCalls: []wire.ToolCall{toolCall}}})
 	}
-	err = cmp.Or(err, c.send(nil, wire.ChunkChoice{FinishReason: &call.Result.FinishReason}))
+	for _, choice := range append(choices, wire.ChunkChoice{FinishReason: &call.Result.FinishReason}) {
+		if err := c.send(nil, choice); err != nil {
+			return err
+		}
+	}
 	if c.request.StreamOptions.IncludeUsage {
-		err = cmp.Or(err, c.send(usageOf(call)))
+		if err := c.send(usageOf(call)); err != nil {
+			return err
+		}
 	}
-	return cmp.Or(err, c.stream.Line("data: [DONE]"))
+	return c.stream.Line("data: [DONE]")
 }

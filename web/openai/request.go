@@ -84,7 +84,8 @@ func decode(body []byte) (q request, err error) {
 		name, value := strings.ToLower(field), strings.Join(strings.Fields(string(fields[field])), "")
 		number, err := strconv.ParseFloat(value, 64)
 		switch allowed, isSampling := samplingRanges[name]; {
-		case honoured(name, value), err == nil && (name == "n" && number == 1 || name == "top_logprobs" && number == 0):
+		case honoured(name, value):
+		case name == "n" && number == 1, name == "top_logprobs" && err == nil && number == 0: // the defaults
 		case !isSampling:
 			return q, refuse(fmt.Sprintf("%.80s", field), "is not supported by this gateway: leave it out")
 		case err != nil || number < allowed.least || number > allowed.most:
@@ -187,9 +188,11 @@ func (q request) apply(options *store.CallOptions, webhook store.Webhook, db *st
 	if limit == nil {
 		param, limit = "max_tokens", q.MaxTokens
 	}
-	options.MaxTokens = *cmp.Or(limit, new(0))
-	if limit != nil && *limit < 1 {
-		return refuse(param, "is %d: use 1 or more", *limit)
+	if limit != nil {
+		if *limit < 1 {
+			return refuse(param, "is %d: use 1 or more", *limit)
+		}
+		options.MaxTokens = *limit
 	}
 	options.Stop = q.Stop
 	if len(q.Stop) > maxStops || slices.Contains(q.Stop, "") {

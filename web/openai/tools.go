@@ -20,15 +20,18 @@ func (q request) applyTools(options *store.CallOptions) error {
 	var chosen tool
 	_ = json.Unmarshal(q.ToolChoice, &chosen) // a word names no tool
 	choice, only := string(q.ToolChoice), chosen.Function.Name
-	options.MustCallTool = !web.IsAbsent(q.ToolChoice) && choice != `"auto"` && choice != `"none"`
+	isAuto := web.IsAbsent(q.ToolChoice) || choice == `"auto"`
+	offerAll := isAuto || choice == `"required"`
+	options.MustCallTool = !isAuto && choice != `"none"`
 	seen := map[string]bool{}
 	for i, tool := range q.Tools {
 		name := tool.Function.Name
 		if name == "" || seen[name] || i >= maxTools {
 			return refuse(fmt.Sprintf("tools[%d]", i), "must be one of up to %d functions, with its own name", maxTools)
 		}
-		seen[name], options.Tools = true, []string{}
-		if !options.MustCallTool && choice != `"none"` || choice == `"required"` || name == only {
+		seen[name] = true
+		options.Tools = []string{} // none of the agent's
+		if offerAll || name == only {
 			options.CallerTools = append(options.CallerTools, tool.Function)
 		}
 	}
