@@ -68,6 +68,11 @@ func (f *File) match(r Records, prune bool) (edits []edit, err error) {
 		if e.old, err = e.find(stored); err != nil {
 			return nil, f.errorAt(err, e.section, e.name)
 		}
+		if at := slices.IndexFunc(edits, func(earlier edit) bool { return earlier.old.id == e.old.id }); at >= 0 && !e.isNew() {
+			err := fmt.Errorf("%s stands for %q too: apply one of the two tables first",
+				edits[at].title(), e.old.values.Text("name"))
+			return nil, f.errorAt(err, e.section, e.name)
+		}
 		if err := e.fillIn(); err != nil {
 			return nil, f.blame(e.table, err)
 		}
@@ -145,6 +150,9 @@ func changedKeys(section string, before, after table) (keys []string) {
 		if !bytes.Equal(before.values[s.Name], after.values[s.Name]) {
 			keys = append(keys, s.Name)
 		}
+	}
+	if before.revoked && len(keys) == 0 {
+		return []string{"webhook"} // a new one of the same name
 	}
 	return keys
 }

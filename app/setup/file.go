@@ -75,6 +75,9 @@ func (f *File) readTable(section, name string, given map[string]any) error {
 			continue
 		}
 		value, err := f.resolve(s, given[s.Name], e.sources)
+		if lines, _ := value.(string); lines != "" && s.Kind == Headers {
+			value = strings.Split(lines, "\n")
+		}
 		if err == nil {
 			e.values[s.Name], err = store.Marshal(value)
 		}
@@ -98,6 +101,9 @@ func (f *File) resolve(s Setting, given any, sources map[string]string) (_ any, 
 		for i, item := range given {
 			if given[i], err = f.resolve(s, item, sources); err != nil {
 				return nil, err
+			}
+			if _, isReference := item.(map[string]any); isReference && given[i] == "" {
+				return nil, fmt.Errorf("item %d needs a value: put it in %s", i+1, sources[s.Name])
 			}
 		}
 	case map[string]any:
@@ -126,8 +132,6 @@ func (f *File) convert(s Setting, text string) (any, error) {
 		return text, nil
 	case s.Kind == Path:
 		return f.absolute(text)
-	case s.Kind == Headers:
-		return strings.Split(text, "\n"), nil
 	case s.Kind == JSONFile:
 		var value json.RawMessage
 		err := json.Unmarshal([]byte(text), &value)
