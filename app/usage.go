@@ -41,6 +41,11 @@ func checkArguments(c *cli.Context) error {
 	if given := c.NArg(); given < len(words) && !strings.HasPrefix(words[given], "[") {
 		return misuse(c, "%s is missing", words[given])
 	}
+	for i, word := range words {
+		if !strings.ContainsAny(word, "[.") && strings.TrimSpace(c.Args().Get(i)) == "" {
+			return misuse(c, "%s is empty", word)
+		}
+	}
 	if c.NArg() > len(words) && !strings.Contains(c.Command.ArgsUsage, "...") {
 		return misuse(c, "%q is one argument too many (a switch takes its value as --flag=false)", c.Args().Get(len(words)))
 	}
