@@ -34,7 +34,12 @@ func (a *activity) text(more string) {
 	}
 }
 
-func (a *activity) endLine() { a.text(when(a.open, "\n")) }
+func (a *activity) endLine() {
+	a.bar.endLine()
+	if a.open {
+		a.text("\n")
+	}
+}
 
 func (a *activity) finish(answer string) {
 	if !a.live {

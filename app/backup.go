@@ -59,7 +59,7 @@ func (p *program) pack(ctx context.Context, r records, archive *os.File) error {
 	if lock, err := r.home.LockKey(); err == nil {
 		defer lock.Close()
 	}
-	linked, err := backup.Pack(ctx, backup.Source{Home: string(r.home), Store: r.db, Version: version}, archive)
+	linked, err := backup.Pack(ctx, r.home, r.db, version, archive)
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -51,7 +50,10 @@ func (p *program) batch(c *cli.Context, r records, file *os.File) error {
 	b := &batch.Batch{Store: r.db, Again: c.Bool("again"), Column: word(c, "column"), Expect: word(c, "expect")}
 	s := &score{confusions: map[string]int{}}
 	saved, err := userfile.Bytes(file, int64(r.cfg.Runs.MaxInput))
-	if err = cmp.Or(err, b.Read(saved, strings.ToLower(filepath.Ext(file.Name())))); err != nil {
+	if err == nil {
+		err = b.Read(saved, strings.ToLower(filepath.Ext(file.Name())))
+	}
+	if err != nil {
 		return fmt.Errorf("%s: %w", file.Name(), err)
 	}
 	if err := p.runBatch(c, r, b); err != nil {
@@ -86,12 +88,15 @@ func (p *program) runBatch(c *cli.Context, r records, b *batch.Batch) error {
 	ctx, stop := interruptible(c)
 	defer stop()
 	webhook, err := r.db.FindWebhook(r.tenant, c.Args().First())
+	if err != nil {
+		return err
+	}
 	b.Request = webhook.NewCall(store.ViaBatch, store.Async, nil)
 	b.Request.Options.Model, b.Request.Options.Priority = strings.TrimSpace(c.String("model")), store.Low
 	planner := r.planner()
 	planner.Store = r.db
-	planned, planErr := planner.Resolve(b.Request.Call(), webhook)
-	if err := cmp.Or(err, planErr); err != nil {
+	planned, err := planner.Resolve(b.Request.Call(), webhook)
+	if err != nil {
 		return err
 	}
 	model := planner.FirstRoute(ctx, planned).Model // the calls name it, so that no other stands in for it

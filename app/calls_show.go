@@ -39,7 +39,10 @@ func (p *program) printCall(r records, call web.CallDetail) {
 	}
 	p.fields("output", call.Output, "cut off", when(call.FinishReason == "length", cutOffNote), "error", call.Error)
 	for _, d := range call.Deliveries {
-		label := cmp.Or(when(d.Escalation != nil, "escalation"), "callback")
+		label := "callback"
+		if d.Escalation != nil {
+			label = "escalation"
+		}
 		p.fields(label, fmt.Sprintf("%s, to %s (%s)", d.Status, d.Receiver, d.ID))
 		for _, attempt := range d.History {
 			result := cmp.Or(attempt.Error, fmt.Sprintf("the receiver answered %d", attempt.StatusCode))

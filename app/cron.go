@@ -135,10 +135,14 @@ func (p *program) listJobs(c *cli.Context, r records) error {
 	}
 	return p.show(c, jobList{jobs}, func() {
 		table(p, "ID,NAME,WHEN,NEXT,WEBHOOK,MESSAGE,LAST ERROR", jobs, func(job store.Job) []string {
-			every := when(job.EverySeconds > 0, "every "+millis(1000*job.EverySeconds))
+			timing := "once"
+			if job.EverySeconds > 0 {
+				timing = "every " + millis(1000*job.EverySeconds)
+			} else if job.Cron != "" {
+				timing = job.Cron + " " + job.Timezone
+			}
 			return []string{
-				job.ID, job.Name, cmp.Or(every, when(job.Cron != "", job.Cron+" "+job.Timezone), "once"),
-				cmp.Or(localTime(job.NextRunAt), "disabled"),
+				job.ID, job.Name, timing, cmp.Or(localTime(job.NextRunAt), "disabled"),
 				r.webhookName(job.WebhookID), clip(job.Message, 40), clip(job.LastError, 60),
 			}
 		})

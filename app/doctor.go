@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -51,8 +50,7 @@ It changes nothing, and exits with 1 if a check fails.
 type doctor struct {
 	*program
 	settings
-	db     *store.Store // an empty one in memory, unless the home has a sound one
-	client *ollama.Client
+	db *store.Store // an empty one in memory, unless the home has a sound one
 
 	diagnosis
 	failed []string
@@ -81,38 +79,52 @@ func (p *program) diagnose(c *cli.Context) (err error) {
 }
 
 func (d *doctor) examine(ctx context.Context) {
-	d.run("config", d.checkConfig)
+	d.record("config", found(d.checkConfig()))
+	d.record("privacy", found(d.checkPrivacy()))
+	if d.record("database", found(d.checkDatabase())) {
+		d.record("key", found(d.checkKey()))
+	} else {
+		d.skip("database", "key")
+	}
+	d.record("disk", found(d.checkDisk()))
+	d.record("clock", found(d.checkClock()))
 	// Settings that could be loaded serve the other checks, even if the gateway would refuse them.
-	needsConfig := when(d.cfg.Ollama.URL == nil, "config")
-	d.run("privacy", d.checkPrivacy)
-	d.run("database", d.checkDatabase)
-	d.run("key", d.checkKey, "database")
-	d.run("disk", d.checkDisk)
-	d.run("clock", d.checkClock)
-	d.run("port", func() (string, error) { return d.checkPort(ctx) }, needsConfig)
-	d.client = probeOllama(d.cfg)
-	defer d.client.Close()
-	d.run("ollama", func() (string, error) { return examineOllama(ctx, d.client, d.cfg) }, needsConfig)
-	d.run("model", func() (string, error) { return d.checkModels(ctx) }, needsConfig, "ollama")
-	if needsConfig == "" {
-		for _, host := range checkPreferred(ctx, d.settings) { // one that is off is no fault
-			d.Checks = append(d.Checks, check{"preferred", cmp.Or(when(host.OK, "ok"), "skipped"), host.Detail})
+	if d.cfg.Ollama.URL == nil {
+		d.skip("config", "port", "ollama", "model")
+		return
+	}
+	d.record("port", found(d.checkPort(ctx)))
+	client := probeOllama(d.cfg)
+	defer client.Close()
+	if d.record("ollama", found(examineOllama(ctx, client, d.cfg))) {
+		d.record("model", found(d.checkModels(ctx, client)))
+	} else {
+		d.skip("ollama", "model")
+	}
+	for _, host := range checkPreferred(ctx, d.settings) {
+		status := "ok"
+		if !host.OK {
+			status = "skipped" // one that is off is no fault
 		}
+		d.Checks = append(d.Checks, check{"preferred", status, host.Detail})
 	}
 }
 
-// run records the result of a check, unless one that it needs has failed.
-func (d *doctor) run(name string, examine func() (string, error), needs ...string) {
-	for _, need := range needs {
-		if slices.Contains(d.failed, need) {
-			d.Checks = append(d.Checks, check{name, "skipped", "mend " + need + " first"})
-			return
-		}
+// record adds the result of a check, and reports whether it passed.
+func (d *doctor) record(name string, result finding) bool {
+	status := "ok"
+	if !result.OK {
+		status = "failed"
+		d.failed = append(d.failed, name)
 	}
-	if detail, err := examine(); err != nil {
-		d.Checks, d.failed = append(d.Checks, check{name, "failed", err.Error()}), append(d.failed, name)
-	} else {
-		d.Checks = append(d.Checks, check{name, "ok", detail})
+	d.Checks = append(d.Checks, check{name, status, result.Detail})
+	return result.OK
+}
+
+// skip adds the checks that cannot run, since another has failed.
+func (d *doctor) skip(failed string, names ...string) {
+	for _, name := range names {
+		d.Checks = append(d.Checks, check{name, "skipped", "mend " + failed + " first"})
 	}
 }
 
@@ -198,7 +210,7 @@ func (d *doctor) checkPort(ctx context.Context) (string, error) {
 }
 
 // checkModels checks the default model, and those of agents.
-func (d *doctor) checkModels(ctx context.Context) (string, error) {
+func (d *doctor) checkModels(ctx context.Context, client *ollama.Client) (string, error) {
 	own, faults := d.db.AgentModels()
 	models := []string{d.defaultModel(ctx, d.settings)}
 	for _, chosen := range own {
@@ -208,7 +220,7 @@ func (d *doctor) checkModels(ctx context.Context) (string, error) {
 	}
 	var details []string
 	for _, model := range models {
-		detail, err := checkModel(ctx, d.client, model)
+		detail, err := checkModel(ctx, client, model)
 		if ollama.KindOf(err) == ollama.NoModel && len(d.cfg.Ollama.Prefer) > 0 && model != models[0] {
 			detail, err = model+" is not here, so its calls wait for a preferred host that has it", nil
 		}

@@ -161,13 +161,19 @@ func (l *listener) verify(r *http.Request, body []byte) (string, error) {
 	var outcome web.Outcome
 	_ = json.Unmarshal(body, &outcome)
 	call, _ := l.db.Call(l.tenant, outcome.CallID)
+	sender := cmp.Or(l.webhookID, call.WebhookID)
 	webhooks, err := l.db.LiveWebhooks(l.tenant)
+	if err != nil {
+		return "", err
+	}
 	for _, webhook := range webhooks {
 		secret, err := l.db.Secret(webhook)
-		maySend := cmp.Or(l.webhookID, call.WebhookID, webhook.ID) == webhook.ID
-		if err != nil || maySend && signed.Matches(secret.SigningKey(), bytes.NewReader(body)) {
-			return "the signature of " + webhook.Name, err
+		if err != nil {
+			return "", err
+		}
+		if (sender == "" || sender == webhook.ID) && signed.Matches(secret.SigningKey(), bytes.NewReader(body)) {
+			return "the signature of " + webhook.Name, nil
 		}
 	}
-	return "", cmp.Or(err, errors.New("its signature is wrong, or that of another webhook, tenant or home"))
+	return "", errors.New("its signature is wrong, or that of another webhook, tenant or home")
 }

@@ -43,7 +43,8 @@ func (p *program) migrate(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	move, err := migrate.FromPicoClaw(cmp.Or(c.String("source-home"), migrate.DefaultSource(p.getenv)), home, model)
+	source := cmp.Or(c.String("source-home"), p.getenv("PICOCLAW_HOME"), "~/.picoclaw")
+	move, err := migrate.FromPicoClaw(source, home, model)
 	if err != nil {
 		return err
 	}

@@ -7,7 +7,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"time"
@@ -38,10 +37,11 @@ func (f *follower) follow(ctx context.Context, response *http.Response, resumes 
 	for {
 		outcome, err := f.read(response.Body)
 		response.Body.Close()
-		switch {
-		case ctx.Err() != nil:
+		if ctx.Err() != nil {
 			return outcome, ctx.Err()
-		case !resumes || f.callID == "" || !errors.Is(err, errHungUp) && fmt.Sprint(err) != web.CallIsKept:
+		}
+		gatewayStopped := errors.Is(err, errHungUp) || err != nil && err.Error() == web.CallIsKept
+		if !gatewayStopped || !resumes || f.callID == "" {
 			return outcome, err
 		}
 		defer f.cancelIfInterrupted(ctx)

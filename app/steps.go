@@ -27,7 +27,10 @@ func describeStep(step agent.Step) string {
 	case step.Kind == agent.StartStep:
 		return who + step.Tool + " begins"
 	case step.Kind == agent.ToolStep:
-		mark := cmp.Or(when(step.Failed, "failed:"), "→")
+		mark := "→"
+		if step.Failed {
+			mark = "failed:"
+		}
 		return fmt.Sprintf("%s%s %s %s %s", who, step.Tool, clip(string(step.Arguments), 60), mark, clip(step.Content, 80))
 	case step.Kind == agent.ReportStep:
 		return who + "a subagent reports: " + clip(step.Content, 80)

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -32,7 +31,12 @@ func (p *program) showWebhook(c *cli.Context, r records, w store.Webhook, err er
 	})
 }
 
-func stateOf(w store.Webhook) string { return cmp.Or(when(w.Revoked, "revoked"), "active") }
+func stateOf(w store.Webhook) string {
+	if w.Revoked {
+		return "revoked"
+	}
+	return "active"
+}
 
 func triggerURL(cfg config.Config, w store.Webhook) string {
 	return cfg.Gateway.URL() + "/v1/webhooks/" + w.ID + "/trigger"

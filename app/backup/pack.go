@@ -20,13 +20,6 @@ import (
 	"picoclaw-lite/store"
 )
 
-// Source is what goes into an archive.
-type Source struct {
-	Home    string
-	Store   *store.Store
-	Version string
-}
-
 // packer writes one archive.
 type packer struct {
 	ctx     context.Context
@@ -38,20 +31,20 @@ type packer struct {
 
 // Pack writes a home to archive and syncs it. It returns the places outside the home that links in it lead to.
 // A gateway may be running: the database is copied as it is at one moment, and each file as it is a little later.
-func Pack(ctx context.Context, source Source, archive *os.File) (linked []string, err error) {
-	if err := source.Store.CheckIntact(); err != nil {
+func Pack(ctx context.Context, home config.Home, db *store.Store, version string, archive *os.File) (linked []string, err error) {
+	if err := db.CheckIntact(); err != nil {
 		return nil, err
 	}
 	buffered := bufio.NewWriterSize(archive, 64<<10)
 	zipped, _ := gzip.NewWriterLevel(buffered, gzip.BestSpeed) // the level is valid
 	p := &packer{ctx: ctx, out: tar.NewWriter(zipped)}
-	if p.home, err = filepath.EvalSymlinks(source.Home); err != nil {
+	if p.home, err = filepath.EvalSymlinks(string(home)); err != nil {
 		return nil, err
 	}
 	if p.archive, err = archive.Stat(); err != nil {
 		return nil, err
 	}
-	if err := p.addRecords(source); err != nil {
+	if err := p.addRecords(db, version); err != nil {
 		return nil, err
 	}
 	if err := filepath.WalkDir(p.home, p.visit); err != nil {
@@ -61,19 +54,19 @@ func Pack(ctx context.Context, source Source, archive *os.File) (linked []string
 }
 
 // addRecords writes the manifest and the database.
-func (p *packer) addRecords(source Source) error {
+func (p *packer) addRecords(db *store.Store, version string) error {
 	now := time.Now().UTC().Truncate(time.Second)
 	begin := func(name string, size int64) error {
 		return p.out.WriteHeader(&tar.Header{Name: name, Size: size, Mode: 0o600, ModTime: now})
 	}
-	manifest, err := json.Marshal(Manifest{Format: format, Version: source.Version, TakenAt: now})
+	manifest, err := json.Marshal(Manifest{Format: format, Version: version, TakenAt: now})
 	if err := cmp.Or(err, begin(manifestName, int64(len(manifest)))); err != nil {
 		return err
 	}
 	if _, err := p.out.Write(manifest); err != nil {
 		return err
 	}
-	return source.Store.Snapshot(func(size int64) (io.Writer, error) { return p, begin(config.DatabaseName, size) })
+	return db.Snapshot(func(size int64) (io.Writer, error) { return p, begin(config.DatabaseName, size) })
 }
 
 // Write adds to the current entry, unless the backup was interrupted.

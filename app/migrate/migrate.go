@@ -45,11 +45,6 @@ func (p Plan) Report() string {
 	return strings.TrimPrefix(text.String(), "\n")
 }
 
-// DefaultSource is where PicoClaw keeps its home.
-func DefaultSource(getenv func(string) string) string {
-	return cmp.Or(getenv("PICOCLAW_HOME"), "~/.picoclaw")
-}
-
 // FromPicoClaw plans the move from the PicoClaw home in dir. model is the local model
 // that stands in for other providers' models; empty means the one that fits this machine.
 func FromPicoClaw(dir string, home config.Home, model string) (Plan, error) {
