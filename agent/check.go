@@ -2,7 +2,6 @@ package agent
 
 import (
 	"io"
-	"strings"
 
 	"picoclaw-lite/agent/input"
 	"picoclaw-lite/agent/input/logs"
@@ -12,7 +11,7 @@ import (
 // It reports whether there is a picture among the files. Its cost is bounded, however long the input is.
 func CheckInput(task Task, window int) (hasPicture bool, err error) {
 	rest, longest, _ := task.withoutLongest()
-	texts := []*io.SectionReader{io.NewSectionReader(strings.NewReader(longest), 0, int64(len(longest)))}
+	texts := []*io.SectionReader{sectionOf(longest)}
 	faults := make([]error, len(task.Files))
 	if len(task.Files) > 0 {
 		rest, texts = task, nil
@@ -27,10 +26,9 @@ func CheckInput(task Task, window int) (hasPicture bool, err error) {
 	}
 	for _, text := range texts {
 		switch most := window * task.Readers.MaxParts; {
-		case text.Size() <= int64(window):
-		case rest.purpose() == "" && countTokens(text, text.Size(), window*maxOverestimate) > window*maxOverestimate:
+		case rest.purpose() == "" && exceeds(text, window*maxOverestimate):
 			return false, noPurpose(text.Size(), window)
-		case text.Size() > int64(most) && !logs.IsLog(text, text.Size()) && countTokens(text, text.Size(), most) > most:
+		case text.Size() > int64(most) && !logs.IsLog(text, text.Size()) && exceeds(text, most):
 			return false, tooManyParts(text.Size(), task.Readers.MaxParts)
 		}
 	}

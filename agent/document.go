@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/ollama/ollama/api"
@@ -113,7 +112,7 @@ func (p *preparation) readEvents() error {
 func (p *preparation) readFiles(ctx context.Context) error {
 	readers, faults := p.task.Readers, make([]error, len(p.task.Files))
 	for i, file := range p.task.Files {
-		d := &document{name: file.Name, message: file.Message, text: io.NewSectionReader(strings.NewReader(""), 0, 0)}
+		d := &document{name: file.Name, message: file.Message, text: sectionOf("")}
 		p.documents = append(p.documents, d)
 		options := input.Options{MaxBytes: readers.MaxBytes}
 		if p.model.Vision {
@@ -179,18 +178,9 @@ func (p *preparation) condenseLogs(ctx context.Context) error {
 func (p *preparation) tokens(limit int) (total int) {
 	for _, d := range p.documents {
 		total += ollama.MessageTokens([]api.Message{{Content: d.heading(true), Images: make([]api.ImageData, len(d.pictures))}})
-		total += countTokens(d.text, d.text.Size(), limit-total)
+		total += countTokens(d.text, limit-total)
 	}
 	return total
-}
-
-func countTokens(text io.ReaderAt, size int64, limit int) (tokens int) {
-	chunk := make([]byte, min(size, 32<<10))
-	for at := int64(0); at < size && tokens <= limit; at += int64(len(chunk)) {
-		n, _ := text.ReadAt(chunk, at) // a fault shows when the text is read for the model
-		tokens += ollama.EstimateTokens(string(chunk[:n]))
-	}
-	return tokens
 }
 
 func (p *preparation) bytes() (total int64) {

@@ -44,7 +44,7 @@ func newLoop(ctx context.Context, task Task, past []history.Turn, steps *journal
 		return nil, ollama.Errorf(ollama.Refused, "an answer cannot be both a label and JSON: "+
 			"drop labels or output_schema")
 	}
-	if err := checkLength(info.Window, task.inputTexts()...); err != nil {
+	if err := checkLength(info.Window, task.inputText()); err != nil {
 		return nil, err
 	}
 	task.MaxIterations = cmp.Or(task.MaxIterations, defaultMaxIterations)
@@ -140,7 +140,7 @@ func (l *loop) ask(ctx context.Context) error {
 		live.retract()
 		return l.adapt(ctx, err)
 	}
-	l.prompt.measure(request, reply)
+	l.prompt.measure(reply)
 	step := l.judge(ctx, reply, request.Format != nil)
 	if l.schema != nil && step.Feedback != "" && ctx.Err() != nil {
 		return ctx.Err() // the check was cut off, which is no fault of the answer

@@ -145,10 +145,10 @@ func (p *preparation) room(task Task, window int) int {
 func (p *preparation) fit(ctx context.Context, window int) (Task, error) {
 	began := time.Now()
 	p.separateLongMessage(window)
-	room := p.room(p.task, window)
 	if len(p.documents) == 0 {
 		return p.task, p.record(ctx, "", 0, began)
 	}
+	room := p.room(p.task, window)
 	hasPurpose := p.task.purpose() != ""
 	if most := window * maxOverestimate; !hasPurpose && p.tokens(most) > most {
 		return p.task, noPurpose(p.bytes(), p.model.Window)
@@ -179,7 +179,7 @@ func (p *preparation) separateLongMessage(window int) {
 	if len(text) < window/4 || rest.purpose() == "" || p.room(p.task, window) >= 0 || p.room(rest, window) < window/4 {
 		return
 	}
-	long := &document{message: index, text: io.NewSectionReader(strings.NewReader(text), 0, int64(len(text)))}
+	long := &document{message: index, text: sectionOf(text)}
 	p.task, p.documents = rest, slices.Insert(p.documents, 0, long)
 }
 

@@ -1,7 +1,9 @@
 package agent
 
 import (
+	"io"
 	"slices"
+	"strings"
 
 	"github.com/ollama/ollama/api"
 
@@ -12,19 +14,13 @@ import (
 // maxOverestimate bounds how much better than the estimate a tokenizer does, even in the script that suits it best.
 const maxOverestimate = 4
 
-// checkLength returns an error of kind TooLong for texts that together could never fit a context window.
-// Its cost is bounded by the window, however long they are.
-func checkLength(window int, texts ...string) error {
-	left, bytes := window*maxOverestimate, 0
-	for _, text := range texts {
-		left -= ollama.EstimateTokens(text[:ollama.FitTokens(text, left+maxOverestimate)])
-		bytes += len(text)
-	}
-	if left >= 0 {
+// checkLength returns an error of kind TooLong for a text that could never fit a context window.
+func checkLength(window int, text string) error {
+	if !exceeds(sectionOf(text), window*maxOverestimate) {
 		return nil
 	}
 	return ollama.Errorf(ollama.TooLong, "the input of %d bytes does not fit the context window of %d tokens: "+
-		"shorten it, or raise agents.defaults.context_window", bytes, window)
+		"shorten it, or raise agents.defaults.context_window", len(text), window)
 }
 
 // checkCallerTools is checkLength for a caller's tools, whose schemas grow when their references are written out.
@@ -40,17 +36,37 @@ func checkCallerTools(task Task, window int) error {
 		}
 		texts = append(texts, tool.Name, tool.Description, string(parameters))
 	}
-	return checkLength(window, texts...)
+	return checkLength(window, strings.Join(texts, ""))
 }
 
-func (t Task) inputTexts() (texts []string) {
+func (t Task) inputText() string {
+	var texts []string
 	for _, message := range t.Input {
 		texts = append(texts, message.Content)
 		for _, call := range message.ToolCalls {
 			texts = append(texts, call.Function.Arguments.String())
 		}
 	}
-	return texts
+	return strings.Join(texts, "")
+}
+
+// exceeds reports whether a text is estimated at more than limit tokens. Its cost is bounded by the limit.
+func exceeds(text *io.SectionReader, limit int) bool {
+	return text.Size()*ollama.MaxTokensPerByte > int64(limit) && countTokens(text, limit) > limit
+}
+
+// countTokens estimates a text's tokens. It stops counting once they are over the limit.
+func countTokens(text *io.SectionReader, limit int) (tokens int) {
+	chunk := make([]byte, min(text.Size(), 32<<10))
+	for at := int64(0); at < text.Size() && tokens <= limit; at += int64(len(chunk)) {
+		n, _ := text.ReadAt(chunk, at) // a fault shows when the text is read for the model
+		tokens += ollama.EstimateTokens(string(chunk[:n]))
+	}
+	return tokens
+}
+
+func sectionOf(text string) *io.SectionReader {
+	return io.NewSectionReader(strings.NewReader(text), 0, int64(len(text)))
 }
 
 // room is how many estimated tokens the prompt may have. It is less where Ollama has counted more than was estimated.
@@ -63,8 +79,8 @@ func (p *prompt) room() int {
 	return room
 }
 
-func (p *prompt) measure(request ollama.Request, reply ollama.Reply) {
-	estimate := ollama.EstimateTokens(p.model.System) + request.Tokens()
+func (p *prompt) measure(reply ollama.Reply) {
+	estimate := ollama.EstimateTokens(p.model.System) + reply.EstimatedTokens
 	p.measured = history.Size{Estimate: estimate, Tokens: reply.Usage.PromptTokens}
 }
 
@@ -159,13 +175,9 @@ func (p *prompt) crowded(reply ollama.Reply) bool {
 }
 
 func (p *prompt) tooLong(steps []Step) error {
-	bytes := 0
-	for _, text := range p.task.inputTexts() {
-		bytes += len(text)
-	}
 	return ollama.Errorf(ollama.TooLong,
 		"the input of %d bytes, with about %d tokens of instructions, memory and tools, does not fit the context "+
 			"window of %d tokens: shorten it, raise agents.defaults.context_window (as far as %s allows), "+
 			"or give the webhook instructions, so that it is read in parts",
-		bytes, p.ownTokens(steps)-ollama.MessageTokens(p.task.Input), p.model.Window, p.task.ModelName)
+		len(p.task.inputText()), p.ownTokens(steps)-ollama.MessageTokens(p.task.Input), p.model.Window, p.task.ModelName)
 }

@@ -77,6 +77,8 @@ type Reply struct {
 	Thought bool // the model thought first; the thinking is not kept
 	CutOff  bool // it ran out of tokens
 	Usage   Usage
+	// EstimatedTokens is what Request.Tokens made of the prompt, to compare with Ollama's count.
+	EstimatedTokens int
 	// CachedTokens is how many of the prompt's tokens Ollama did not have to read. Older releases do not tell.
 	CachedTokens int
 	// Duration is the whole request; the other two are Ollama's time for the prompt and for the reply.
@@ -123,14 +125,14 @@ func (c *Client) Chat(ctx context.Context, request Request) (Reply, error) {
 		request.MaxTokens = model.Window / 2
 	}
 
-	var reply Reply
+	reply := Reply{EstimatedTokens: request.Tokens()}
 	var content strings.Builder
 	began := time.Now()
 	err = stream(ctx, c, exchange{
 		path:       "/api/chat",
 		model:      request.Model,
 		body:       c.chatRequest(model, request),
-		promptTime: time.Duration(request.Tokens()) * min(slowestRead, c.options.Timeout/tokensPerTimeout),
+		promptTime: time.Duration(reply.EstimatedTokens) * min(slowestRead, c.options.Timeout/tokensPerTimeout),
 		maxBytes:   maxReplyBytes + int64(request.MaxTokens)*maxChunkBytes,
 	}, func(part *chunk) (bool, error) {
 		if part.Error != "" {

@@ -17,6 +17,9 @@ const (
 	pictureTokens = 1500
 )
 
+// MaxTokensPerByte is the most that EstimateTokens gives for a byte, so a short text need not be read to know that it fits.
+const MaxTokensPerByte = 2
+
 // EstimateTokens estimates a text's tokens without a tokenizer. For English, Chinese, JSON, logs and CSV
 // it gives 0.95 to 1.3 times Qwen3's count, so whoever fills a window leaves a twentieth of it free.
 func EstimateTokens(text string) int {

@@ -88,6 +88,14 @@ func TestTheStartThatFitsIsTheLongestThatTheEstimateAllows(t *testing.T) {
 	}
 }
 
+func TestNoTextIsEstimatedAboveTheMostForItsBytes(t *testing.T) {
+	is := is.New(t)
+	for pair := range 1 << 16 {
+		text := strings.Repeat(string([]byte{byte(pair >> 8), byte(pair)}), 3)
+		is.True(ollama.EstimateTokens(text) <= len(text)*ollama.MaxTokensPerByte)
+	}
+}
+
 func BenchmarkEstimateTokens(b *testing.B) {
 	text := samples()["a system log"]
 	b.SetBytes(int64(len(text)))
