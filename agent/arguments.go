@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+
+	"picoclaw-lite/agent/schema"
 )
 
 // checkArguments returns a call's arguments in the types that the tool declares, with sorted keys.
@@ -48,12 +50,7 @@ func decode(text []byte) (value any, err error) {
 	if len(bytes.TrimSpace(text)) == 0 {
 		return nil, nil
 	}
-	if !json.Valid(text) {
-		return nil, errors.New("not JSON")
-	}
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	err = decoder.Decode(&value)
+	err = schema.Decode(text, &value)
 	return value, err
 }
 

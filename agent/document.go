@@ -90,7 +90,7 @@ func (d *document) close() {
 	}
 }
 
-func (p *preparation) Close() {
+func (p *preparation) close() {
 	for _, d := range p.documents {
 		d.close()
 	}

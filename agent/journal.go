@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"slices"
 	"sync"
 
 	"picoclaw-lite/agent/ollama"
@@ -12,42 +11,37 @@ import (
 type journal struct {
 	record func(context.Context, Step) error
 
-	mu         sync.Mutex
-	steps      []Step
-	unrecorded []Step
-	// withNext is a step that is cheap to take again, and so is stored only together with the next.
-	withNext []Step
+	mu       sync.Mutex
+	steps    []Step
+	recorded int // how many of them are stored
 }
 
-// add records a step even if ctx has ended, since the work behind it is done.
-func (j *journal) add(ctx context.Context, step Step) (err error) {
+// add stores a step, and any that wait before it. It does so even if ctx has ended, since the work behind them is done.
+func (j *journal) add(ctx context.Context, step Step) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.steps = append(j.steps, step)
-	for _, next := range append(j.withNext, step) {
-		if err == nil && j.record != nil {
-			err = j.record(context.WithoutCancel(ctx), next)
-		}
-		if err != nil && next.Kind != StartStep { // a tool whose start is not recorded does not start
-			j.unrecorded = append(j.unrecorded, next)
+	for ; j.recorded < len(j.steps); j.recorded++ {
+		if err := j.record(context.WithoutCancel(ctx), j.steps[j.recorded]); err != nil {
+			j.takeBack(StartStep) // a tool whose start is not stored does not start
+			return err
 		}
 	}
-	j.withNext = nil
-	return err
+	return nil
 }
 
-func (j *journal) addWithNext(step Step) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.steps, j.withNext = append(j.steps, step), []Step{step}
-}
-
-// addLast leaves a step for the caller to commit with the result, which saves a commit.
-func (j *journal) addLast(step Step) {
+// addLater saves a commit: the step is stored with the next one, or by the caller with the result.
+func (j *journal) addLater(step Step) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.steps = append(j.steps, step)
-	j.unrecorded, j.withNext = slices.Concat(j.unrecorded, j.withNext, []Step{step}), nil
+}
+
+// takeBack removes the latest step, if it is of that kind and not stored. It needs the lock while subagents run.
+func (j *journal) takeBack(kind StepKind) {
+	if last := len(j.steps) - 1; last >= j.recorded && j.steps[last].Kind == kind {
+		j.steps = j.steps[:last]
+	}
 }
 
 // of returns the steps of one subagent or one part, or for two zeros those of the agent itself.
@@ -64,18 +58,6 @@ func (j *journal) of(subagent, part int) []Step {
 		}
 	}
 	return steps
-}
-
-// preparation returns the latest step that says how the input is read, or the zero Step.
-func (j *journal) preparation() (latest Step) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	for _, step := range j.steps {
-		if step.Kind == PrepareStep {
-			latest = step
-		}
-	}
-	return latest
 }
 
 func (j *journal) totals() (usage ollama.Usage, toolsRun []string) {

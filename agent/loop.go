@@ -27,7 +27,7 @@ type loop struct {
 	schema *schema.Schema
 	prompt *prompt
 
-	spawned []*spawned
+	spawned map[int]func() (toolResult, error) // by number; each waits for its subagent
 	running sync.WaitGroup
 }
 
@@ -52,6 +52,7 @@ func newLoop(ctx context.Context, task Task, past []history.Turn, steps *journal
 		task.Temperature = cmp.Or(task.Temperature, new(0.0))
 	}
 	l := &loop{task: task, model: info, journal: steps, prompt: newPrompt(task, past, info)}
+	l.spawned = map[int]func() (toolResult, error){}
 	if len(task.OutputSchema) > 0 {
 		l.schema, err = schema.Parse(task.OutputSchema)
 		if err != nil {
@@ -66,7 +67,7 @@ func newLoop(ctx context.Context, task Task, past []history.Turn, steps *journal
 func (l *loop) setTools(allowed []Tool) {
 	l.task.Tools = allowed
 	l.tools = slices.DeleteFunc(slices.Clone(allowed), func(tool Tool) bool {
-		return !l.model.Tools || l.subagent > 0 && tool.delegation != none
+		return !l.model.Tools || l.subagent > 0 && tool.delegates
 	})
 	l.prompt.setTools(l.tools)
 }
@@ -120,7 +121,7 @@ func (l *loop) addStep(ctx context.Context, step Step) error {
 	}
 	l.steps = append(l.steps, step)
 	if l.subagent == 0 && l.part == 0 && isReply(step) && (l.finished() || l.stuck() != nil) {
-		l.journal.addLast(step)
+		l.journal.addLater(step)
 		return nil
 	}
 	return l.journal.add(ctx, step)

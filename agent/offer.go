@@ -19,10 +19,10 @@ func offer(tools []Tool) api.Tools {
 			Description: defuse(tool.Description),
 			Parameters:  parameters(tool),
 		}}
-		if tool.delegation == none {
-			offered = append(offered, described)
-		} else {
+		if tool.delegates {
 			last = append(last, described)
+		} else {
+			offered = append(offered, described)
 		}
 	}
 	return append(offered, last...)

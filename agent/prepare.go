@@ -218,22 +218,23 @@ func (p *preparation) record(ctx context.Context, method string, parts int, bega
 	if method == InParts {
 		return p.journal.add(ctx, p.step) // at once, since those who watch need the number of parts
 	}
-	p.journal.addWithNext(p.step)
+	p.journal.addLater(p.step)
 	return nil
 }
 
-// mayRetry reports whether an input that Ollama has found too long can be prepared for a smaller window,
-// and if so forgets how it was read.
+// mayRetry reports whether an input that Ollama has found too long can be prepared for a smaller window.
 func (p *preparation) mayRetry(err error) bool {
 	rest := p.task
 	if len(p.documents) == 0 {
 		rest, _, _ = rest.withoutLongest()
 	}
-	if ollama.KindOf(err) != ollama.TooLong || len(p.journal.of(0, 0)) > 0 || rest.purpose() == "" {
-		return false
-	}
+	return ollama.KindOf(err) == ollama.TooLong && len(p.journal.of(0, 0)) == 0 && rest.purpose() != ""
+}
+
+// reset forgets how the input was read, and keeps the passages of the notes.
+func (p *preparation) reset() {
+	p.journal.takeBack(PrepareStep)
 	p.step = Step{Content: p.step.Content, Sources: p.step.Sources}
-	return true
 }
 
 func noPurpose(bytes int64, window int) error {

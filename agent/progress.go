@@ -38,6 +38,16 @@ func lastRound(steps []Step) (reply Step, since []Step) {
 	return Step{}, nil
 }
 
+// lastPreparation returns the latest step that says how the input is read, or the zero Step.
+func lastPreparation(steps []Step) Step {
+	for _, step := range slices.Backward(steps) {
+		if step.Kind == PrepareStep {
+			return step
+		}
+	}
+	return Step{}
+}
+
 // pendingToolCalls returns the calls of the latest reply that have no result yet.
 func pendingToolCalls(steps []Step) []ollama.ToolCall {
 	reply, since := lastRound(steps)

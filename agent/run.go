@@ -14,12 +14,16 @@ import (
 // Run carries out a task. A failure of the model is an *ollama.Error. Run does not
 // retry one of kind Down or Flaky: the caller runs the task again, with its Done steps.
 func Run(ctx context.Context, task Task) (Result, error) {
-	steps := &journal{record: task.Record, steps: slices.Clone(task.Done)}
+	if task.Record == nil {
+		task.Record = func(context.Context, Step) error { return nil }
+	}
+	steps := &journal{record: task.Record, steps: slices.Clone(task.Done), recorded: len(task.Done)}
 	result, err := converse(ctx, task, steps)
 	if last, _ := lastRound(steps.steps); last.ForCaller {
 		result.Output, result.ToolCalls, result.FinishReason = last.Content, last.Calls, "tool_calls"
 	}
-	result.Last = steps.unrecorded
+	steps.takeBack(PrepareStep) // nothing came of it, and it is cheap to take again
+	result.Last = steps.steps[steps.recorded:]
 	return result, err
 }
 
@@ -79,21 +83,23 @@ func Warm(ctx context.Context, task Task) error {
 
 // runTurn prepares the input, and asks until there is an answer.
 func runTurn(ctx context.Context, task Task, past []history.Turn, steps *journal) (history.Turn, error) {
-	task.Input = slices.Clone(task.Input)
-	input := &preparation{task: task, journal: steps, step: steps.preparation()}
-	defer input.Close()
-	if err := input.read(ctx); err != nil {
+	p := &preparation{task: task, journal: steps, step: lastPreparation(task.Done)}
+	defer p.close()
+	if err := p.read(ctx); err != nil {
 		return history.Turn{}, err
 	}
-	for window, retries := input.model.Window, 0; ; window, retries = window*retryPercent/100, retries+1 {
+	window := p.model.Window
+	for retries := 0; ; retries++ {
 		var turn history.Turn
-		task, err := input.fit(ctx, window)
+		fitted, err := p.fit(ctx, window)
 		if err == nil {
-			turn, err = answer(ctx, task, past, steps)
+			turn, err = answer(ctx, fitted, past, steps)
 		}
-		if retries == maxRetries || !input.mayRetry(err) {
+		if retries == maxRetries || !p.mayRetry(err) {
 			return turn, err
 		}
+		p.reset()
+		window = window * retryPercent / 100
 	}
 }
 
@@ -131,9 +137,9 @@ func replay(task Task, turn history.Turn, steps *journal) {
 	if !endsInAnswer(own) {
 		// A restored backup may lack steps that were taken, and the steps are what the result is summed from.
 		for _, tool := range turn.ToolsRun[min(len(toolsRun), len(turn.ToolsRun)):] {
-			steps.addLast(Step{Kind: ToolStep, Tool: tool, Ran: true, Iteration: last.Iteration})
+			steps.addLater(Step{Kind: ToolStep, Tool: tool, Ran: true, Iteration: last.Iteration})
 		}
-		steps.addLast(last)
+		steps.addLater(last)
 	}
 	if task.OnText != nil {
 		task.OnText(last.Content)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/ollama/ollama/api"
 
@@ -20,32 +21,23 @@ const (
 	spawnName    = "spawn"
 )
 
-// delegation is the way in which a tool hands a task to a subagent.
-type delegation int
-
-const (
-	none delegation = iota
-	awaited
-	background
-)
-
 // Subagent returns the tool that hands a task to a fresh agent and waits for its answer.
 func Subagent() Tool {
-	return delegatingTool(subagentName, "Have a helper do a task and return its answer.", awaited)
+	return delegatingTool(subagentName, "Have a helper do a task and return its answer.")
 }
 
 // Spawn returns the tool that starts a subagent in the background. The run does not end before it has reported.
 func Spawn() Tool {
-	return delegatingTool(spawnName, "Start a helper on a task in the background. It reports later.", background)
+	return delegatingTool(spawnName, "Start a helper on a task in the background. It reports later.")
 }
 
-func delegatingTool(name, description string, how delegation) Tool {
+func delegatingTool(name, description string) Tool {
 	return Tool{
 		Name:        name,
 		Description: description,
 		Params:      []Param{{Name: "task", Type: String, Required: true}, {Name: "label", Type: String}},
 		SideEffects: true,
-		delegation:  how,
+		delegates:   true,
 	}
 }
 
@@ -61,14 +53,6 @@ func assignmentOf(arguments json.RawMessage) assignment {
 	return a
 }
 
-// spawned is a subagent that works in the background.
-type spawned struct {
-	title  string
-	done   chan struct{}
-	result toolResult
-	err    error
-}
-
 // delegations returns the steps that made subagents. A subagent's number is its place here, from 1.
 // It goes by the names, since a run may resume with other tools than it began with.
 func (l *loop) delegations() []Step {
@@ -82,8 +66,8 @@ func (l *loop) delegations() []Step {
 }
 
 // delegate answers a call of either tool. A spawned subagent starts once that answer is recorded.
-func (l *loop) delegate(ctx context.Context, how delegation, arguments json.RawMessage) (toolResult, error) {
-	if how == background {
+func (l *loop) delegate(ctx context.Context, tool string, arguments json.RawMessage) (toolResult, error) {
+	if tool == spawnName {
 		return toolResult{text: "Started. Its report will follow your next answer."}, nil
 	}
 	return runSubagent(ctx, l.task, l.journal, len(l.delegations())+1, assignmentOf(arguments))
@@ -112,44 +96,42 @@ func runSubagent(ctx context.Context, task Task, steps *journal, number int, a a
 	return toolResult{text: answer.Content}, err
 }
 
+// unreported returns the numbers of the spawned subagents whose reports the model has not been given.
+func (l *loop) unreported() []int {
+	var numbers []int
+	for i, step := range l.delegations() {
+		if step.Tool == spawnName {
+			numbers = append(numbers, i+1)
+		}
+	}
+	return numbers[min(count(l.steps, isReport), len(numbers)):]
+}
+
+func (l *loop) pendingReports() int { return len(l.unreported()) }
+
 // startSpawned starts each spawned subagent that has neither reported nor been started by this attempt.
 func (l *loop) startSpawned(ctx context.Context) {
-	seen := 0
-	for i, step := range l.delegations() {
-		if step.Tool != spawnName {
-			continue
-		}
-		seen++
-		if seen <= len(l.spawned) {
-			continue
-		}
-		a := assignmentOf(step.Arguments)
-		helper := &spawned{title: cmp.Or(a.Label, fmt.Sprintf("%.60s", a.Task)), done: make(chan struct{})}
-		l.spawned = append(l.spawned, helper)
-		if seen <= count(l.steps, isReport) {
+	for _, number := range l.unreported() {
+		if l.spawned[number] != nil {
 			continue
 		}
 		task := l.task // the loop changes its own while the subagent runs
-		l.running.Go(func() {
-			defer close(helper.done)
-			helper.result, helper.err = runSubagent(ctx, task, l.journal, i+1, a)
-		})
+		a := assignmentOf(l.delegations()[number-1].Arguments)
+		run := sync.OnceValues(func() (toolResult, error) { return runSubagent(ctx, task, l.journal, number, a) })
+		l.spawned[number] = run
+		l.running.Go(func() { _, _ = run() }) // collect takes the result
 	}
-}
-
-// pendingReports counts the spawned subagents whose reports the model has not been given.
-func (l *loop) pendingReports() int {
-	return count(l.delegations(), func(step Step) bool { return step.Tool == spawnName }) - count(l.steps, isReport)
 }
 
 // collect waits for the next report.
 func (l *loop) collect(ctx context.Context) error {
-	helper := l.spawned[count(l.steps, isReport)]
-	<-helper.done
-	if helper.err != nil {
-		return helper.err
+	number := l.unreported()[0]
+	result, err := l.spawned[number]()
+	if err != nil {
+		return err
 	}
-	text := fmt.Sprintf("Report of the helper for %q:\n%s", helper.title, helper.result.text)
+	a := assignmentOf(l.delegations()[number-1].Arguments)
+	text := fmt.Sprintf("Report of the helper for %q:\n%s", cmp.Or(a.Label, fmt.Sprintf("%.60s", a.Task)), result.text)
 	text = clip(text, l.prompt.budget(l.steps, l.pendingReports()))
-	return l.addStep(ctx, Step{Kind: ReportStep, Tool: spawnName, Content: text, Failed: helper.result.failed})
+	return l.addStep(ctx, Step{Kind: ReportStep, Tool: spawnName, Content: text, Failed: result.failed})
 }

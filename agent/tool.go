@@ -20,8 +20,8 @@ type Tool struct {
 	// Run's error is shown to the model, which may try again; it does not end the run.
 	Run func(ctx context.Context, use Use) (string, error)
 
-	// delegation is set, instead of Run, on the tools that the loop carries out itself.
-	delegation delegation
+	// delegates is set, instead of Run, on the tools that hand a task to a subagent. The loop carries them out itself.
+	delegates bool
 }
 
 // Always is the Adds of a tool that does nothing else.

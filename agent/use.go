@@ -37,8 +37,8 @@ func (l *loop) answerToolCall(ctx context.Context, call ollama.ToolCall) error {
 	use := Use{Arguments: arguments, Budget: l.prompt.budget(l.steps, len(pendingToolCalls(l.steps)))}
 
 	var result toolResult
-	if tool.delegation != none {
-		result, err = l.delegate(ctx, tool.delegation, arguments)
+	if tool.delegates {
+		result, err = l.delegate(ctx, tool.Name, arguments)
 	} else {
 		began := time.Now()
 		result, err = l.runTool(ctx, tool, use, step)
@@ -107,7 +107,7 @@ func (l *loop) checkToolCall(call ollama.ToolCall) (Tool, json.RawMessage, error
 	case err != nil:
 	case l.repeats(tool, arguments):
 		err = errors.New("you already made this call, and its result is above. It was not run again. Use that result")
-	case tool.delegation != none && len(l.delegations()) >= maxSubagents:
+	case tool.delegates && len(l.delegations()) >= maxSubagents:
 		err = fmt.Errorf("there can be only %d helpers. Do the rest yourself", maxSubagents)
 	}
 	return tool, arguments, err

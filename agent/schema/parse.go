@@ -188,7 +188,7 @@ func (s *Schema) UnmarshalJSON(text []byte) error {
 		return nil
 	}
 	w := written{keywords: (*keywords)(s)}
-	err := decode(text, &w)
+	err := Decode(text, &w)
 	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		keyword := strings.NewReplacer("keywords.", "", "limits.", "").Replace(mistyped.Field)
 		s.problem = fmt.Errorf("%s cannot be of type %s", cmp.Or(keyword, "a schema"), mistyped.Value)
@@ -214,13 +214,13 @@ func (s *Schema) UnmarshalJSON(text []byte) error {
 // modernize restates what older drafts and OpenAPI write differently.
 func (s *Schema) modernize(w written) {
 	if bytes.HasPrefix(w.Items, []byte("[")) {
-		s.Items, s.problem = w.AdditionalItems, cmp.Or(s.problem, decode(w.Items, &s.PrefixItems))
+		s.Items, s.problem = w.AdditionalItems, cmp.Or(s.problem, Decode(w.Items, &s.PrefixItems))
 	} else if w.Items != nil {
-		s.problem = cmp.Or(s.problem, decode(w.Items, &s.Items))
+		s.problem = cmp.Or(s.problem, Decode(w.Items, &s.Items))
 	}
 	if w.Const != nil {
 		s.Enum = []any{nil}
-		_ = decode(w.Const, &s.Enum[0]) // it is JSON
+		_ = Decode(w.Const, &s.Enum[0]) // it is JSON
 	}
 	if w.Nullable && s.Type != nil {
 		s.Type = append(s.Type, "null")
@@ -250,8 +250,8 @@ func bounds(inclusive *float64, exclusive any) (_, _ *float64) {
 	return inclusive, nil
 }
 
-// decode keeps the digits of numbers.
-func decode(text []byte, into any) error {
+// Decode is json.Unmarshal that keeps the digits of numbers.
+func Decode(text []byte, into any) error {
 	if !json.Valid(text) {
 		return json.Unmarshal(text, new(any)) // for its error
 	}

@@ -116,8 +116,10 @@ func (s *Schema) property(name string) *Schema {
 
 func (s *Schema) properties() iter.Seq2[string, *Schema] {
 	return func(yield func(string, *Schema) bool) {
-		for pair := s.Properties.Oldest(); pair != nil && yield(pair.Key, pair.Value); {
-			pair = pair.Next()
+		for pair := s.Properties.Oldest(); pair != nil; pair = pair.Next() {
+			if !yield(pair.Key, pair.Value) {
+				return
+			}
 		}
 	}
 }

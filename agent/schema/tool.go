@@ -176,7 +176,7 @@ func otherReadings(data any) []any {
 			data = strings.ToLower(data)
 		}
 		var meant any
-		if decode([]byte(data), &meant) == nil && !strings.HasPrefix(strings.TrimSpace(data), `"`) {
+		if Decode([]byte(data), &meant) == nil && !strings.HasPrefix(strings.TrimSpace(data), `"`) {
 			return append([]any{meant}, otherReadings(meant)...)
 		}
 	}

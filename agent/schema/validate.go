@@ -26,7 +26,7 @@ var (
 // Validate returns an error that names the first thing in which the JSON text departs from the schema.
 func (s *Schema) Validate(ctx context.Context, text []byte) error {
 	var data any
-	if err := decode(text, &data); err != nil {
+	if err := Decode(text, &data); err != nil {
 		return fmt.Errorf("it is not JSON: %w", err)
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, maxTime, errTooCostly)
