@@ -3,30 +3,41 @@ package schema
 import (
 	"cmp"
 	"reflect"
-	"slices"
 )
 
 // merged returns one schema for s, the target of its $ref and the parts of its allOf. Where they
 // share a keyword the first counts, so the result may allow more than s does, but never less.
 func (s *Schema) merged() *Schema {
 	m := &Schema{}
-	parts := []*Schema{s}
+	parts, seen := []*Schema{s}, map[*Schema]bool{s: true}
 	for i := 0; i < len(parts); i++ {
 		part := parts[i]
 		for _, next := range append([]*Schema{part.target}, part.AllOf...) {
-			if next != nil && !slices.Contains(parts, next) {
-				parts = append(parts, next)
+			if next != nil && !seen[next] {
+				parts, seen[next] = append(parts, next), true
 			}
 		}
 		m.fillFrom(part)
 	}
+	m.Required = withoutRepeats(m.Required)
 	return m
 }
 
+func withoutRepeats(names []string) (distinct []string) {
+	seen := map[string]bool{}
+	for _, name := range names {
+		if !seen[name] {
+			distinct, seen[name] = append(distinct, name), true
+		}
+	}
+	return distinct
+}
+
 func (s *Schema) fillFrom(other *Schema) {
-	for field, own := range reflect.ValueOf(&s.limits).Elem().Fields() {
-		if own.IsZero() {
-			own.Set(reflect.ValueOf(other.limits).FieldByIndex(field.Index))
+	own, others := reflect.ValueOf(&s.limits).Elem(), reflect.ValueOf(&other.limits).Elem()
+	for i := range own.NumField() {
+		if !others.Field(i).IsZero() && own.Field(i).IsZero() {
+			own.Field(i).Set(others.Field(i))
 		}
 	}
 	if s.Type == nil {
@@ -47,11 +58,7 @@ func (s *Schema) fillFrom(other *Schema) {
 	for name, property := range other.properties() {
 		s.SetProperty(name, cmp.Or(s.property(name), property))
 	}
-	for _, name := range other.Required {
-		if !slices.Contains(s.Required, name) {
-			s.Required = append(s.Required, name)
-		}
-	}
+	s.Required = append(s.Required, other.Required...)
 	s.AdditionalProperties = cmp.Or(s.AdditionalProperties, other.AdditionalProperties)
 	if other.PatternProperties != nil {
 		s.AdditionalProperties = &Schema{}

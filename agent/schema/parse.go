@@ -25,7 +25,7 @@ const (
 
 // Parse reads the schema of an answer, and refuses one that it could not enforce in full.
 func Parse(text []byte) (*Schema, error) {
-	r := reader{text: text, targets: map[string]*Schema{}}
+	r := newReader(text)
 	root := r.resolve("#")
 	finished := map[*Schema]bool{}
 	for _, target := range r.targets {
@@ -57,7 +57,11 @@ func loops(s *Schema, finished map[*Schema]bool) bool {
 // ParseLeniently reads the schema of another program's tool. It leaves to that program the keywords
 // that it cannot use, and patterns, which mean something else in each language.
 func ParseLeniently(text []byte) *Schema {
-	r := reader{text: text, targets: map[string]*Schema{}, lenient: true}
+	if bytes.Count(text, []byte(",")) > maxValues {
+		return &Schema{tooLarge: true}
+	}
+	r := newReader(text)
+	r.lenient = true
 	return cmp.Or(r.resolve("#"), &Schema{})
 }
 
@@ -78,8 +82,14 @@ func Check(text json.RawMessage) error {
 type reader struct {
 	text    json.RawMessage
 	targets map[string]*Schema // by $ref
+	// members holds each object and array that a pointer has passed through, so that none is decoded twice.
+	members map[string]map[string]json.RawMessage
 	lenient bool
 	problem error
+}
+
+func newReader(text []byte) *reader {
+	return &reader{text: text, targets: map[string]*Schema{}, members: map[string]map[string]json.RawMessage{}}
 }
 
 func (r *reader) resolve(ref string) *Schema {
@@ -87,7 +97,7 @@ func (r *reader) resolve(ref string) *Schema {
 		return target
 	}
 	target := &Schema{}
-	if json.Unmarshal(lookUp(r.text, ref), target) != nil {
+	if json.Unmarshal(r.lookUp(ref), target) != nil {
 		r.problem = cmp.Or(r.problem, fmt.Errorf(`%.80q is no part of it; a $ref looks like "#/$defs/NAME"`, ref))
 		return nil
 	}
@@ -104,24 +114,38 @@ func isShallow(s *Schema, levels int) bool {
 	return s != nil && levels > 0 && !slices.ContainsFunc(s.children(), isDeep)
 }
 
-// lookUp returns the part of a document that a JSON pointer names, or nil.
-func lookUp(text json.RawMessage, ref string) json.RawMessage {
+// lookUp returns the part of the document that a JSON pointer names, or nil.
+func (r *reader) lookUp(ref string) json.RawMessage {
 	ref, _ = url.PathUnescape(ref)
 	names := strings.Split(ref, "/")
 	if names[0] != "#" {
 		return nil
 	}
+	text, path := r.text, "#"
 	for _, name := range names[1:] {
-		var array []json.RawMessage
-		var object map[string]json.RawMessage
-		if i, err := strconv.Atoi(name); err == nil && json.Unmarshal(text, &array) == nil && i >= 0 && i < len(array) {
-			text = array[i]
-			continue
+		if text == nil {
+			break
 		}
-		_ = json.Unmarshal(text, &object) // what is no object has no such name
-		text = object[strings.NewReplacer("~1", "/", "~0", "~").Replace(name)]
+		if r.members[path] == nil {
+			r.members[path] = membersOf(text)
+		}
+		text = r.members[path][strings.NewReplacer("~1", "/", "~0", "~").Replace(name)]
+		path += "/" + name
 	}
 	return text
+}
+
+// membersOf returns those of an object by name, and those of an array by index. Other values have none.
+func membersOf(text json.RawMessage) map[string]json.RawMessage {
+	members := map[string]json.RawMessage{}
+	var items []json.RawMessage
+	if json.Unmarshal(text, &items) != nil {
+		_ = json.Unmarshal(text, &members)
+	}
+	for i, item := range items {
+		members[strconv.Itoa(i)] = item
+	}
+	return members
 }
 
 func (r *reader) link(s *Schema) {

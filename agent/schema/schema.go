@@ -46,6 +46,7 @@ type Schema struct {
 	never    bool    // no value fits
 	target   *Schema // of Ref
 	patterns map[string]*regexp2.Regexp
+	tooLarge bool  // it was not read
 	problem  error // why a keyword of this very object cannot be used
 }
 

@@ -16,6 +16,8 @@ import (
 const (
 	// maxParts bounds a schema whose references multiply. One this large would fill any prompt.
 	maxParts, bytesPerPart = 2000, 100
+	// maxValues bounds the work on a tool's schema before it is read. It leaves each part five values.
+	maxValues = 5 * maxParts
 	// maxExactInteger bounds the integers that survive Ollama, which passes numbers through float64.
 	// It also lies just inside the bounds that JavaScript programs put on every integer.
 	maxExactInteger = 1<<53 - 2
@@ -28,7 +30,7 @@ func (s *Schema) Parameters() (json.RawMessage, error) {
 	top := s.merged().withoutAlternatives() // Ollama keeps no alternatives at the top
 	d.open = []*Schema{s}
 	out := d.describe(top)
-	if d.parts > maxParts {
+	if s.tooLarge || d.parts > maxParts {
 		return nil, errors.New("it is too large")
 	}
 	object := Object()

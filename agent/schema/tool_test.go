@@ -63,6 +63,29 @@ func TestAlternativesAtTheTopBecomeOptionalProperties(t *testing.T) {
 	is.New(t).Equal(converted(text, `{"kind":"a","x":1}`), `{"kind":"a","x":"1"}`)
 }
 
+func TestASchemaWithTooManyValuesIsRefusedUnread(t *testing.T) {
+	for _, text := range []string{
+		`{"allOf":[` + strings.Repeat(`{},`, 200_000) + `{}]}`,
+		`{"required":[` + strings.Repeat(`"a",`, 200_000) + `"a"]}`,
+	} {
+		_, err := schema.ParseLeniently([]byte(text)).Parameters()
+		wantError(t, err, "too large")
+	}
+}
+
+func TestTheCostOfReadingReferencesGrowsInLineWithTheirNumber(t *testing.T) {
+	cost := func(count int) float64 {
+		var properties, definitions []string
+		for i := range count {
+			properties = append(properties, fmt.Sprintf(`"p%d":{"$ref":"#/$defs/d%[1]d"}`, i))
+			definitions = append(definitions, fmt.Sprintf(`"d%d":{"type":"string"}`, i))
+		}
+		text := fmt.Sprintf(`{"properties":{%s},"$defs":{%s}}`, strings.Join(properties, ","), strings.Join(definitions, ","))
+		return testing.AllocsPerRun(1, func() { parameters(t, text) })
+	}
+	is.New(t).True(cost(500) < 15*cost(50))
+}
+
 func TestReferencesThatMultiplyAreRefused(t *testing.T) {
 	_, err := schema.ParseLeniently([]byte(multiplying("anyOf"))).Parameters()
 	wantError(t, err, "too large")
