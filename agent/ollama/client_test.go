@@ -285,6 +285,21 @@ func TestHostsAreReadAsOllamaReadsThem(t *testing.T) {
 	}
 }
 
+func TestAnAddressThatIsRefusedDoesNotShowItsPassword(t *testing.T) {
+	is := is.New(t)
+	for _, text := range []string{"me:secret@pi.local:99999", "htp://me:secret@pi.local", "https://me:a@secret@ollama.com"} {
+		_, err := ollama.ParseHost(text)
+		is.True(err != nil && strings.Contains(err.Error(), "xxxxx@") && !strings.Contains(err.Error(), "secret"))
+	}
+}
+
+func TestHTTPSToAServerThatSpeaksPlainHTTPNamesTheCure(t *testing.T) {
+	host := ollamatest.NewStub(t).Host()
+	host.Scheme = "https"
+	_, err := ollama.New(ollama.Options{Host: host}).Chat(t.Context(), hello("m"))
+	mustFail(t, err, ollama.Flaky, "write http://")
+}
+
 func TestACallAllocatesKilobytesNotMegabytes(t *testing.T) {
 	stub, client := connect(t, ollama.Options{})
 	stub.KeepNoRequests()

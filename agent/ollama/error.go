@@ -80,6 +80,9 @@ func (c *Client) connectionError(err error) error {
 	case op != nil && op.Op == "dial":
 		return Errorf(Down, "cannot reach Ollama at %s (%v): start it with `ollama serve`, or set ollama.host",
 			host, op.Err)
+	case strings.HasPrefix(err.Error(), "tls: "):
+		return Errorf(Flaky, "cannot make a secure connection to Ollama at %s (%v): "+
+			"check the certificate of the proxy before it, or write http:// if it has none", host, err)
 	case syntax != nil:
 		return c.notOllama("with something other than JSON")
 	}

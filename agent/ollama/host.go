@@ -20,6 +20,9 @@ func ParseHost(text string) (*url.URL, error) {
 	if !hasScheme {
 		scheme, rest = "http", text
 	}
+	if at := strings.LastIndex(rest, "@"); at >= 0 { // an error must not show a password
+		text = strings.TrimSuffix(text, rest) + "xxxxx" + rest[at:]
+	}
 	if ip, err := netip.ParseAddr(rest); err == nil && ip.Is6() {
 		rest = "[" + rest + "]"
 	}
