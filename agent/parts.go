@@ -47,6 +47,7 @@ func (p *preparation) readInParts(ctx context.Context, window, room int, began t
 		Model: p.task.Model, ModelName: p.task.ModelName, Temperature: new(0.0), MaxTokens: notesTokens,
 		System: fmt.Sprintf(partText, notesTokens/2, ollama.Paragraphs(p.task.purpose(), p.task.shapeText())),
 	}}
+	reader.task.Instructions = reader.task.System
 	budget := cmp.Or(p.step.PartTokens, p.room(reader.task, window*(100-marginPercent)/100))
 	if min(budget, room) < window/10 {
 		return p.task, ollama.Errorf(ollama.BadInput, "the instructions and the message leave no room for the input in the "+

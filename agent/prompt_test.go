@@ -147,6 +147,18 @@ func TestAnInputThatCannotFitNamesBothSizesAndTheSetting(t *testing.T) {
 	}
 }
 
+func TestOnlyATaskWithoutInstructionsIsToldToGiveSome(t *testing.T) {
+	long := strings.Repeat("word ", 9000)
+	for instructions, told := range map[string]bool{"": true, "Sum up.": false} {
+		is, f := is.New(t), newFixture(t)
+		f.task.Instructions, f.task.Readers = instructions, &agent.Readers{MaxParts: 64}
+		f.task.Input = []api.Message{{Role: "assistant", Content: long}, {Role: "user", Content: "Go on."}}
+		_, err := f.run()
+		is.Equal(ollama.KindOf(err), ollama.TooLong)
+		is.Equal(strings.Contains(err.Error(), "give the webhook instructions"), told)
+	}
+}
+
 func TestTheEstimateRefusesNothingThatOllamaTakes(t *testing.T) {
 	f := newFixture(t)
 	f.stub.SetModels(ollamatest.Model{Name: "m", BytesPerToken: 40})

@@ -175,9 +175,12 @@ func (p *prompt) crowded(reply ollama.Reply) bool {
 }
 
 func (p *prompt) tooLong(steps []Step) error {
+	cure := "shorten it, or raise agents.defaults.context_window (as far as " + p.task.ModelName + " allows)"
+	if p.task.Instructions == "" {
+		cure += ", or give the webhook instructions, so that it is read in parts"
+	}
 	return ollama.Errorf(ollama.TooLong,
 		"the input of %d bytes, with about %d tokens of instructions, memory and tools, does not fit the context "+
-			"window of %d tokens: shorten it, raise agents.defaults.context_window (as far as %s allows), "+
-			"or give the webhook instructions, so that it is read in parts",
-		len(p.task.inputText()), p.ownTokens(steps)-ollama.MessageTokens(p.task.Input), p.model.Window, p.task.ModelName)
+			"window of %d tokens: %s",
+		len(p.task.inputText()), p.ownTokens(steps)-ollama.MessageTokens(p.task.Input), p.model.Window, cure)
 }
