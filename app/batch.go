@@ -26,6 +26,7 @@ func (p *program) batchCommand() *cli.Command {
 		Flags: []cli.Flag{
 			textFlag("column", "take the input from the column `NAME`, not the whole row"),
 			textFlag("expect", "score the answers against the column `NAME`"),
+			textFlag("charset", "read a file that is not Unicode in this `CHARSET`, such as windows-1252"),
 			textFlag("model", "use this `MODEL`"),
 			switchFlag("again", "ask anew for the rows that have an answer"),
 			textFlag("out", "write the rows to `FILE`"),
@@ -47,7 +48,10 @@ func (p *program) batch(c *cli.Context, r records, file *os.File) error {
 	if old, err := os.Stat(c.String("out")); err == nil && (os.SameFile(in, old) || !old.Mode().IsRegular()) {
 		return misuse(c, "--out is the input, or not an ordinary file: name another")
 	}
-	b := &batch.Batch{Store: r.db, Again: c.Bool("again"), Column: word(c, "column"), Expect: word(c, "expect")}
+	b := &batch.Batch{
+		Table: batch.Table{Column: word(c, "column"), Expect: word(c, "expect"), Charset: word(c, "charset")},
+		Store: r.db, Again: c.Bool("again"),
+	}
 	s := &score{confusions: map[string]int{}}
 	saved, err := userfile.Bytes(file, int64(r.cfg.Runs.MaxInput))
 	if err == nil {

@@ -11,29 +11,21 @@ import (
 	"picoclaw-lite/web/template"
 )
 
-// Batch is a file of rows, and the work on them.
+// Batch is the work on a table's rows.
 type Batch struct {
-	Column, Expect string // name the input, unless that is the whole row, and the right answer
-	Again          bool
-	Store          *store.Store
-	Request        store.NewCall // gets each row's input in turn
-	Spec           store.Spec    // what the request resolves to
-	CannotAsk      error         // matters only if a row needs the model
-	Rows           []Row
-	Reused         int
-	unfinished     []string
+	Table
+	Store *store.Store
+	// Request gets each row's input in turn. Spec is what it resolves to.
+	Request store.NewCall
+	Spec    store.Spec
+	// Again asks anew for the rows that have an answer.
+	Again bool
+	// CannotAsk is why the model cannot be asked now. It matters only if a row needs it.
+	CannotAsk error
+	// Reused counts the rows that had an answer.
+	Reused int
 
-	prefix     string   // of the added columns, if the file has one of their names
-	header     []string // nil unless the file is CSV
-	delimiter  rune
-	preamble   string // a byte-order mark and a sep= line
-	firstBytes []byte // show the encoding and the line ends
-}
-
-// Row is a CSV record, or a line as one cell of JSON. It gets a call, or a refusal.
-type Row struct {
-	cells                            []string
-	input, expected, callID, refusal string
+	unfinished []string // the ids of calls
 }
 
 // Run returns once every row has a result. It keeps at most window calls unfinished, and cancels them if it fails.

@@ -20,7 +20,6 @@ func TestCSVComesBackAsItWasSaved(t *testing.T) {
 		{"id,text\r1,a\r", "id,text,output,error\n1,a,a,\n"},
 		{"Name, first, last; TEXT \nx;a, b\n", "Name, first, last;\" TEXT \";output;error\nx;a, b;a, b;\n"},
 		{utf16("id\ttext\r\n1\t日本\r\n"), utf16("id\ttext\toutput\terror\r\n1\t日本\t日本\t\r\n")},
-		{"id;text\r\n1;caf\xe9 \x80\r\n", "\ufeffid;text;output;error\r\n1;café €;café €;\r\n"},
 		{"sep=|\nid|text\n1|a;b\n", "sep=|\nid|text|output|error\n1|a;b|a;b|\n"},
 		{"text,id\n\"a\n\"\"b\"\"\",1", "text,id,output,error\n\"a\n\"\"b\"\"\",1,\"a\n\"\"b\"\"\",\n"},
 		{"\n,\ntext,id\na\n,\nb,2,note\n", "text,id,,output,error\na,,,a,\nb,2,note,b,\n"},
@@ -31,6 +30,23 @@ func TestCSVComesBackAsItWasSaved(t *testing.T) {
 		f.Exits(result, 0)
 		f.Equal(result.Stdout, c[1])
 	}
+}
+
+func TestACharsetIsNamedAndNeverGuessed(t *testing.T) {
+	f := start(t)
+	path := f.file("rows.csv", "id;text\r\n1;\xe8aj \x80\r\n")
+	f.Exits(f.batch(path), 1, "not UTF-8", "--charset")
+	f.Exits(f.batch(path, "--charset", "western"), 1, `"western" is unknown`)
+	f.Exits(f.batch(path, "--charset", "utf-8"), 1, "not text in utf-8")
+	f.Exits(f.batch(f.file("a.xlsx", "PK\x03\x04\x14\x00\xff"), "--charset", "latin1"), 1, "not text in latin1")
+	f.Equal(f.asked(), 0)
+
+	for charset, text := range map[string]string{"Windows-1250": "čaj €", " cp1252": "èaj €", "windows-1251": "иaj Ђ"} {
+		result := f.batch(path, "--column", "text", "--charset", charset)
+		f.Equal(result.Stdout, "\ufeffid;text;output;error\r\n1;"+text+";"+text+";\r\n")
+	}
+	savedAnew := f.file("rows.csv", "text\nčaj\n")
+	f.Equal(f.batch(savedAnew, "--column", "text", "--charset", "cp1250").Stdout, "text,output,error\nčaj,čaj,\n")
 }
 
 func TestNoAnswerBecomesAFormula(t *testing.T) {
