@@ -44,9 +44,10 @@ func (p *program) batchCommand() *cli.Command {
 }
 
 func (p *program) batch(c *cli.Context, r records, file *os.File) error {
-	in, _ := file.Stat()
-	if old, err := os.Stat(c.String("out")); err == nil && (os.SameFile(in, old) || !old.Mode().IsRegular()) {
-		return misuse(c, "--out is the input, or not an ordinary file: name another")
+	if c.IsSet("out") {
+		if err := checkOut(c, file); err != nil {
+			return err
+		}
 	}
 	b := &batch.Batch{
 		Table: batch.Table{Column: word(c, "column"), Expect: word(c, "expect"), Charset: word(c, "charset")},
@@ -84,6 +85,20 @@ func (p *program) batch(c *cli.Context, r records, file *os.File) error {
 	}
 	if s.failed > 0 {
 		return fmt.Errorf("rows with no answer: %d. Their error says why, and the next run asks for them again", s.failed)
+	}
+	return nil
+}
+
+// checkOut refuses an --out that could not be written, before the model has spent hours on the rows.
+func checkOut(c *cli.Context, input *os.File) error {
+	path := c.String("out")
+	in, _ := input.Stat()
+	if old, err := os.Stat(path); path == "" || err == nil && (os.SameFile(in, old) || !old.Mode().IsRegular()) {
+		return misuse(c, "--out is empty, the input, or not an ordinary file: name another")
+	}
+	folder := filepath.Dir(path) + string(filepath.Separator)
+	if err := checkWritable(folder); err != nil {
+		return misuse(c, "--out cannot be written in %s (%v): name another", folder, err)
 	}
 	return nil
 }

@@ -115,10 +115,8 @@ func addJob(c *cli.Context, r records, every time.Duration) (store.Job, error) {
 		if err != nil {
 			return job, err
 		}
-		if info, err := os.Stat(path); err != nil {
+		if _, err := os.Stat(path); err != nil {
 			return job, err
-		} else if info.IsDir() {
-			return job, fmt.Errorf("%s is a folder: give each of its files with --file", path)
 		}
 		job.Files = append(job.Files, path)
 	}

@@ -58,6 +58,11 @@ func (s *Store) AddJob(job Job, maxOfSource int) (_ Job, err error) {
 	if strings.TrimSpace(job.Message) == "" || len(job.Message) > MaxInput {
 		return job, Errorf(Invalid, "message must have 1 to %d bytes: say what the agent is to do", MaxInput)
 	}
+	for _, path := range job.Files {
+		if info, err := os.Stat(path); err == nil && info.IsDir() { // one that is missing may come later
+			return job, Errorf(Invalid, "files: %s is a folder: name each of its files", path)
+		}
+	}
 	job.Cron, job.Timezone = strings.Join(strings.Fields(job.Cron), " "), strings.TrimSpace(job.Timezone)
 	err = s.writer.commit(func(tx *tx) error {
 		count, err := scanValue[int](tx.row(`SELECT count(*) FROM jobs WHERE source = ?`, job.Source))

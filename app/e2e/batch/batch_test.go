@@ -213,7 +213,7 @@ func TestOutIsNeverTheInput(t *testing.T) {
 	f := start(t)
 	path, link := f.file("rows.txt", "a\n"), filepath.Join(t.TempDir(), "link")
 	f.NoErr(os.Symlink(path, link))
-	for _, out := range []string{path, link, t.TempDir()} {
+	for _, out := range []string{path, link, t.TempDir(), "", filepath.Join(link+"s", "out.txt"), filepath.Join(path, "out.txt")} {
 		f.Exits(f.batch(path, "--out", out), 2, "name another")
 	}
 	f.Exits(f.batch(link, "--out", path), 2)

@@ -262,6 +262,7 @@ func TestAMistakeNamesItsLineAndChangesNothing(t *testing.T) {
 		job:                                      "line 4: every must be",
 		job + "cron = 'often'":                   "line 6: cron:",
 		job + "every = '1h'\nwebhook = 'nobody'": "line 7: webhook:",
+		job + "every = '1h'\nfiles = ['.']":      "line 7: files:",
 		job + "every = '1h'\nwebhook = 'old'":    "the webhook is revoked",
 	} {
 		f.Exits(f.apply("[agents.main]\nmodel = 'other'\n[webhooks.a]\n"+mistake, "--prune"), 1, "setup.toml", want)
