@@ -22,7 +22,7 @@ func Run(ctx context.Context, task Task) (Result, error) {
 	if last, _ := lastRound(steps.steps); last.ForCaller {
 		result.Output, result.ToolCalls, result.FinishReason = last.Content, last.Calls, "tool_calls"
 	}
-	steps.takeBack(PrepareStep) // nothing came of it, and it is cheap to take again
+	steps.takeBack(PrepareStep) // nothing came of it; without a step, events may still join the call, and it may still expire
 	result.Last = steps.steps[steps.recorded:]
 	return result, err
 }

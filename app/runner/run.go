@@ -234,9 +234,6 @@ func (u *run) start() (store.Spec, error) {
 
 // requeue puts the call back without a strike, and passes on what it waits for.
 func (u *run) requeue(result agent.Result, waitsFor error) error {
-	if len(result.Last) == 1 && result.Last[0].Kind == agent.PrepareStep {
-		result.Last = nil // the model has done nothing, so events may still join the call, and it may still expire
-	}
 	err := u.recordAll(result.Last)
 	if err == nil {
 		err = u.persist(func() error { return u.runner.Store.Requeue(u.call) }) // if it fails, the next start counts a strike
