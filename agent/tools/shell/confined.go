@@ -34,8 +34,22 @@ func (r runner) lockWorkspace(ctx context.Context) (unlock func(), err error) {
 	return func() { _ = lock.Close() }, nil
 }
 
-// runIn runs a command in what chooseSandbox has returned.
-func (r runner) runIn(ctx context.Context, box *sandbox, inv invocation, bounds workspace.Bounds) error {
+// execute runs inv in the best sandbox that works. Where bounds name no workspace, the scratch folder serves as one.
+func (r runner) execute(ctx context.Context, inv invocation, bounds workspace.Bounds) (err error) {
+	if inv.scratch, err = os.MkdirTemp("", "picoclaw-exec-"); err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(inv.scratch) }()
+	if bounds.Dir == "" {
+		bounds.Dir, inv.dir = inv.scratch, inv.scratch
+	}
+	box, err := r.chooseSandbox(ctx, bounds.Home, inv.scratch)
+	if err != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	late := fmt.Errorf("stopped after %s (tools.exec.timeout)", r.Timeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, r.Timeout, late)
+	defer cancel()
 	if box == nil {
 		return inv.run(ctx, command(inv.argv))
 	}

@@ -3,7 +3,7 @@ package shell
 import (
 	"context"
 	"io"
-	"os"
+	"math"
 	"os/exec"
 	"runtime"
 	"slices"
@@ -30,26 +30,11 @@ func (f Filter) Run(ctx context.Context, argv []string, stdin io.Reader, stdout,
 	if runtime.GOOS != "windows" {
 		argv = slices.Concat(shellArgv(limitMemory), []string{"sh"}, argv)
 	}
-	scratch, err := os.MkdirTemp("", "picoclaw-exec-")
-	if err != nil {
-		return err
+	settings := Settings{
+		AllowUnconfined: true,
+		ReadPaths:       []string{"/var/cache/fontconfig"}, // or a program that draws text first reads every font
+		Timeout:         math.MaxInt64,                     // ctx has the limit
 	}
-	defer func() { _ = os.RemoveAll(scratch) }()
-
-	// Without the font cache, a program that draws text first reads every font.
-	settings := Settings{AllowUnconfined: true, ReadPaths: []string{"/var/cache/fontconfig"}}
-	r := runner{Settings: settings, sandboxes: sandboxes()}
-	box, err := r.chooseSandbox(ctx, f.Home, scratch)
-	if err != nil {
-		return err
-	}
-	inv := invocation{argv: argv, dir: scratch, scratch: scratch, output: &output{}}
-	inv.streams = &streams{stdin, stdout, stderr}
-	return r.runIn(ctx, box, inv, workspace.Bounds{Dir: scratch, Home: f.Home})
-}
-
-// streams take the place of an invocation's output.
-type streams struct {
-	stdin          io.Reader
-	stdout, stderr io.Writer
+	inv := invocation{argv: argv, stdin: stdin, stdout: stdout, stderr: stderr}
+	return runner{Settings: settings, sandboxes: sandboxes()}.execute(ctx, inv, workspace.Bounds{Home: f.Home})
 }

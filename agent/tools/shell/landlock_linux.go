@@ -40,7 +40,8 @@ func runInNamespaces(ctx context.Context, inv invocation, p plan) error {
 
 func runLandlockedAlone(ctx context.Context, inv invocation, p plan) error {
 	err := runLandlocked(ctx, inv, confinement{Plan: p})
-	if err != nil && p.protectsBelow(inv.dir) && bytes.Contains(inv.output.kept, []byte("Permission denied")) {
+	out, isForModel := inv.stderr.(*output)
+	if err != nil && isForModel && p.protectsBelow(inv.dir) && bytes.Contains(out.kept, []byte("Permission denied")) {
 		return fmt.Errorf("%w (on this machine commands can add and remove files only in existing subfolders)", err)
 	}
 	return err

@@ -50,7 +50,7 @@ func firstWorking(ctx context.Context, boxes []sandbox, scratch string) (sandbox
 			return sandbox{}, err
 		}
 		out := &output{limit: 1024, stop: func(error) {}}
-		err = box.run(ctx, invocation{argv: shellArgv(":"), dir: scratch, scratch: scratch, output: out}, p)
+		err = box.run(ctx, invocation{argv: shellArgv(":"), dir: scratch, scratch: scratch, stdout: out, stderr: out}, p)
 		if err == nil {
 			return box, nil
 		}

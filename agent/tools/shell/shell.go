@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -43,11 +44,11 @@ type sandbox struct {
 
 // An invocation is a command that is ready to start.
 type invocation struct {
-	argv    []string
-	dir     string
-	scratch string // HOME and TMPDIR, removed afterwards
-	output  *output
-	streams *streams // nil for the model's commands
+	argv           []string
+	dir            string
+	scratch        string // HOME and TMPDIR, removed afterwards
+	stdin          io.Reader
+	stdout, stderr io.Writer
 }
 
 type arguments struct {
@@ -94,16 +95,11 @@ func (r runner) run(ctx context.Context, args arguments, budget int) (string, er
 	if err != nil {
 		return "", err
 	}
-	scratch, err := os.MkdirTemp("", "picoclaw-exec-")
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = os.RemoveAll(scratch) }()
-
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	out := &output{limit: r.MaxOutputBytes, stop: stop}
-	return out.report(r.execute(ctx, invocation{argv: argv, dir: dir, scratch: scratch, output: out}, bounds), budget)
+	err = r.execute(ctx, invocation{argv: argv, dir: dir, stdout: out, stderr: out}, bounds)
+	return out.report(err, budget)
 }
 
 // workingDir returns the folder in the workspace that the model named.
@@ -123,25 +119,11 @@ func (r runner) workingDir(name string) (string, error) {
 	return realPath(filepath.Join(r.workspace, name))
 }
 
-func (r runner) execute(ctx context.Context, inv invocation, bounds workspace.Bounds) error {
-	box, err := r.chooseSandbox(ctx, bounds.Home, inv.scratch)
-	if err != nil {
-		return cmp.Or(context.Cause(ctx), err)
-	}
-	late := fmt.Errorf("stopped after %s (tools.exec.timeout)", r.Timeout)
-	ctx, cancel := context.WithTimeoutCause(ctx, r.Timeout, late)
-	defer cancel()
-	return r.runIn(ctx, box, inv, bounds)
-}
-
 // run runs cmd, which is the invocation's argv or a wrapper around it, and ends all that it started.
 func (inv invocation) run(ctx context.Context, cmd *exec.Cmd) error {
 	cmd.Dir = inv.dir
 	cmd.Env = append(process.Environment(), "PATH="+searchPath(), "HOME="+inv.scratch, "TMPDIR="+inv.scratch)
-	cmd.Stdout, cmd.Stderr = inv.output, inv.output
-	if inv.streams != nil {
-		cmd.Stdin, cmd.Stdout, cmd.Stderr = inv.streams.stdin, inv.streams.stdout, inv.streams.stderr
-	}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = inv.stdin, inv.stdout, inv.stderr
 	cmd.WaitDelay = drainTime
 	end, err := process.Start(cmd)
 	if err != nil {
