@@ -69,17 +69,6 @@ func (w *Workspace) guard(wanted access) (guard, error) {
 	return g, g.fault
 }
 
-func (g guard) locate(name string, wanted access) (location, error) {
-	found, err := within(g.dir, name)
-	if err != nil {
-		return location{}, err
-	}
-	if found.root != g.dir {
-		return location{}, errChanged
-	}
-	return found, g.check(found.path(), wanted)
-}
-
 // check judges a path under g.dir that has no links in it.
 func (g guard) check(path string, wanted access) error {
 	allowed := g.accessToDir()

@@ -81,7 +81,14 @@ func (w *Workspace) locateGuarded(name string, wanted access) (location, error) 
 	if err != nil {
 		return location{}, err
 	}
-	return guard.locate(name, wanted)
+	found, err := within(guard.dir, name)
+	if err != nil {
+		return location{}, err
+	}
+	if found.root != guard.dir {
+		return location{}, errChanged
+	}
+	return found, guard.check(found.path(), wanted)
 }
 
 func (w *Workspace) relative(path string) (string, error) {
