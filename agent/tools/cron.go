@@ -54,8 +54,6 @@ func (j Job) String() string {
 	return fmt.Sprintf("%s (%s): %.200q", j.ID, when, j.Message)
 }
 
-type scheduler struct{ schedules Schedules }
-
 type cronArgs struct {
 	Action       string `json:"action"`
 	Message      string `json:"message"`
@@ -65,7 +63,7 @@ type cronArgs struct {
 	JobID        string `json:"job_id"`
 }
 
-func (s scheduler) tool() agent.Tool {
+func (t toolbox) cron() agent.Tool {
 	actions := []string{"add", "list", "remove", "enable", "disable"}
 	return agent.Tool{
 		Name:        "cron",
@@ -83,15 +81,15 @@ func (s scheduler) tool() agent.Tool {
 			var args cronArgs
 			return json.Unmarshal(arguments, &args) == nil && args.Action == "add"
 		},
-		Run: agent.Typed(s.run),
+		Run: agent.Typed(t.runCron),
 	}
 }
 
-func (s scheduler) run(ctx context.Context, args cronArgs, budget int) (string, error) {
+func (t toolbox) runCron(ctx context.Context, args cronArgs, budget int) (string, error) {
 	if args.Action == "add" {
-		return s.add(ctx, args)
+		return t.addJob(ctx, args)
 	}
-	jobs, err := s.schedules.List(ctx)
+	jobs, err := t.Schedules.List(ctx)
 	switch {
 	case err != nil:
 		return "", err
@@ -100,9 +98,9 @@ func (s scheduler) run(ctx context.Context, args cronArgs, budget int) (string, 
 	case !slices.ContainsFunc(jobs, func(job Job) bool { return job.ID == args.JobID }):
 		return "", fmt.Errorf("no job has the job_id %.64q; the action list shows them", args.JobID)
 	case args.Action == "remove":
-		err = s.schedules.Remove(ctx, args.JobID)
+		err = t.Schedules.Remove(ctx, args.JobID)
 	default:
-		err = s.schedules.SetEnabled(ctx, args.JobID, args.Action == "enable")
+		err = t.Schedules.SetEnabled(ctx, args.JobID, args.Action == "enable")
 	}
 	if err != nil {
 		return "", err
@@ -110,12 +108,12 @@ func (s scheduler) run(ctx context.Context, args cronArgs, budget int) (string, 
 	return fmt.Sprintf("Job %s is %sd.", args.JobID, args.Action), nil
 }
 
-func (s scheduler) add(ctx context.Context, args cronArgs) (string, error) {
+func (t toolbox) addJob(ctx context.Context, args cronArgs) (string, error) {
 	job, err := args.job()
 	if err != nil {
 		return "", err
 	}
-	if job, err = s.schedules.Add(ctx, job); err != nil {
+	if job, err = t.Schedules.Add(ctx, job); err != nil {
 		return "", err
 	}
 	return "Added " + job.String(), nil

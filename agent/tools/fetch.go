@@ -15,35 +15,30 @@ import (
 	"picoclaw-lite/agent/internal/download"
 )
 
-type fetcher struct {
-	WebFetchSettings
-	client *http.Client
-	reader *input.Reader
-}
-
 type fetchArgs struct {
 	URL      string `json:"url"`
 	MaxChars int    `json:"maxChars"`
 	Offset   int64  `json:"offset"`
 }
 
-func (f fetcher) tool() agent.Tool {
+func (t toolbox) webFetch() agent.Tool {
 	return agent.Tool{
 		Name:        "web_fetch",
 		Description: "Get the text of a web page.",
 		Params: []agent.Param{
 			required("url"), optional("maxChars", agent.Integer), optional("offset", agent.Integer),
 		},
-		Run: agent.Typed(f.run),
+		Run: agent.Typed(t.fetchPage),
 	}
 }
 
-func (f fetcher) run(ctx context.Context, args fetchArgs, budget int) (string, error) {
+func (t toolbox) fetchPage(ctx context.Context, args fetchArgs, budget int) (string, error) {
 	address := strings.TrimSpace(args.URL)
 	if !download.IsWebURL(address) {
 		return "", errors.New("url must start with https:// or http://")
 	}
-	reply, err := f.get(ctx, address)
+	limits := t.settings.WebFetch
+	reply, err := limits.get(ctx, t.deps.Fetch, address)
 	if err != nil {
 		return "", err
 	}
@@ -52,20 +47,20 @@ func (f fetcher) run(ctx context.Context, args fetchArgs, budget int) (string, e
 	}
 	part := newExcerpt(args.Offset, budget)
 	if reply.Cut {
-		part.notes = fmt.Sprintf("[Only the first %d bytes were fetched (tools.web_fetch.max_bytes).]\n", f.MaxBytes)
+		part.notes = fmt.Sprintf("[Only the first %d bytes were fetched (tools.web_fetch.max_bytes).]\n", limits.MaxBytes)
 	}
-	if err := part.convert(ctx, f.reader, file); err != nil {
+	if err := part.convert(ctx, t.deps.Reader, file); err != nil {
 		return "", fmt.Errorf("%s%w", part.notes, err)
 	}
 	return part.page(bytesOfChars(part.kept, args.MaxChars), budget)
 }
 
-func (f fetcher) get(ctx context.Context, address string) (download.Reply, error) {
-	late := fmt.Errorf("no whole answer within %s (tools.web_fetch.timeout)", f.Timeout)
-	ctx, cancel := context.WithTimeoutCause(ctx, f.Timeout, late)
+func (s WebFetchSettings) get(ctx context.Context, client *http.Client, address string) (download.Reply, error) {
+	late := fmt.Errorf("no whole answer within %s (tools.web_fetch.timeout)", s.Timeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, s.Timeout, late)
 	defer cancel()
 	accept := http.Header{"Accept": {"text/html, text/plain, */*;q=0.5"}}
-	reply, err := download.Get(ctx, f.client, address, accept, f.MaxBytes)
+	reply, err := download.Get(ctx, client, address, accept, s.MaxBytes)
 	if err != nil {
 		return reply, fmt.Errorf("cannot fetch it: %w", cmp.Or(context.Cause(ctx), err))
 	}

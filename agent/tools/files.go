@@ -7,19 +7,11 @@ import (
 	"io/fs"
 	"path"
 	"strings"
-	"sync"
 
 	"picoclaw-lite/agent"
 	"picoclaw-lite/agent/input"
 	"picoclaw-lite/agent/notes"
-	"picoclaw-lite/agent/workspace"
 )
-
-type fileTools struct {
-	space    *workspace.Workspace
-	changing *sync.Mutex
-	reader   *input.Reader
-}
 
 // fileArgs holds the arguments of all five tools; each declares those that it takes.
 type fileArgs struct {
@@ -31,8 +23,9 @@ type fileArgs struct {
 	NewText string `json:"new_text"`
 }
 
-// read shows HTML as it is to a call that can change files, which would otherwise write back a page without its markup.
-func (t fileTools) read(canChange bool) agent.Tool {
+func (t toolbox) readFile() agent.Tool {
+	// A call that can change files sees HTML as it is, or it would write back a page without its markup.
+	canChange := lists(t.Allow, "edit_file") || lists(t.Allow, "write_file")
 	return agent.Tool{
 		Name:        "read_file",
 		Description: "Read a text, PDF or DOCX file. offset and length are in bytes.",
@@ -40,7 +33,7 @@ func (t fileTools) read(canChange bool) agent.Tool {
 			required("path"), optional("offset", agent.Integer), optional("length", agent.Integer),
 		},
 		Run: agent.Typed(func(ctx context.Context, args fileArgs, budget int) (string, error) {
-			content, err := t.space.OpenFile(args.Path)
+			content, err := t.Workspace.OpenFile(args.Path)
 			if err != nil {
 				return "", err
 			}
@@ -54,7 +47,7 @@ func (t fileTools) read(canChange bool) agent.Tool {
 			if found == (input.Type{Kind: input.KindText, Charset: "utf-8"}) {
 				err = part.readInPlace(content.SectionReader)
 			} else {
-				err = part.convert(ctx, t.reader, file)
+				err = part.convert(ctx, t.deps.Reader, file)
 			}
 			if err != nil {
 				return "", err
@@ -64,13 +57,13 @@ func (t fileTools) read(canChange bool) agent.Tool {
 	}
 }
 
-func (t fileTools) list() agent.Tool {
+func (t toolbox) listDir() agent.Tool {
 	return agent.Tool{
 		Name:        "list_dir",
 		Description: "List a folder. The workspace is path '.'",
 		Params:      []agent.Param{required("path"), optional("offset", agent.Integer)},
 		Run: agent.Typed(func(_ context.Context, args fileArgs, budget int) (string, error) {
-			names, err := t.space.List(args.Path)
+			names, err := t.Workspace.List(args.Path)
 			if err != nil {
 				return "", err
 			}
@@ -79,13 +72,13 @@ func (t fileTools) list() agent.Tool {
 	}
 }
 
-func (t fileTools) search(searcher notes.Searcher) agent.Tool {
+func (t toolbox) searchFiles() agent.Tool {
 	return agent.Tool{
 		Name:        "search_files",
 		Description: "Find passages in the files by their words.",
 		Params:      []agent.Param{required("query")},
 		Run: agent.Typed(func(ctx context.Context, args struct{ Query string }, _ int) (string, error) {
-			found, err := searcher.Search(ctx, t.space, args.Query)
+			found, err := t.deps.Notes.Search(ctx, t.Workspace, args.Query)
 			if errors.Is(err, fs.ErrNotExist) { // a workspace is made when something is first written
 				return notes.NoMatch, nil
 			}
@@ -94,34 +87,34 @@ func (t fileTools) search(searcher notes.Searcher) agent.Tool {
 	}
 }
 
-func (t fileTools) write() agent.Tool {
+func (t toolbox) writeFile() agent.Tool {
 	return t.change("write_file", "Create a file, or replace all of its content.",
 		[]agent.Param{required("path"), required("content")},
 		func(args fileArgs) (string, error) {
-			err := t.space.Write(args.Path, args.Content)
+			err := t.Workspace.Write(args.Path, args.Content)
 			return fmt.Sprintf("Wrote %d bytes to %s.", len(args.Content), args.Path), err
 		})
 }
 
-func (t fileTools) edit() agent.Tool {
+func (t toolbox) editFile() agent.Tool {
 	return t.change("edit_file", "Replace old_text, which must occur once in the file, with new_text.",
 		[]agent.Param{required("path"), required("old_text"), required("new_text")},
 		func(args fileArgs) (string, error) {
 			if args.OldText == "" {
 				return "", errors.New("old_text is empty; give the text to replace")
 			}
-			return fmt.Sprintf("Edited %s.", args.Path), t.space.Edit(args.Path, args.OldText, args.NewText)
+			return fmt.Sprintf("Edited %s.", args.Path), t.Workspace.Edit(args.Path, args.OldText, args.NewText)
 		})
 }
 
-func (t fileTools) append() agent.Tool {
+func (t toolbox) appendFile() agent.Tool {
 	tool := t.change("append_file", "Add to the end of a file. To remember a fact, add it to memory/MEMORY.md.",
 		[]agent.Param{required("path"), required("content")},
 		func(args fileArgs) (string, error) {
 			if t.isBinary(args.Path) {
 				return "", fmt.Errorf("%.200q is not a text file, and an addition would spoil it; use another", args.Path)
 			}
-			err := t.space.Append(args.Path, args.Content)
+			err := t.Workspace.Append(args.Path, args.Content)
 			return fmt.Sprintf("Added %d bytes to %s.", len(args.Content), args.Path), err
 		})
 	tool.Adds = agent.Always
@@ -129,8 +122,8 @@ func (t fileTools) append() agent.Tool {
 }
 
 // isBinary reports false for a file that cannot be opened, which may be new.
-func (t fileTools) isBinary(path string) bool {
-	content, err := t.space.OpenFile(path)
+func (t toolbox) isBinary(path string) bool {
+	content, err := t.Workspace.OpenFile(path)
 	if err != nil {
 		return false
 	}
@@ -140,7 +133,7 @@ func (t fileTools) isBinary(path string) bool {
 	return errors.As(err, new(*input.FileError)) || err == nil && (!isText || found.Gzipped)
 }
 
-func (t fileTools) change(
+func (t toolbox) change(
 	name, description string, params []agent.Param, apply func(fileArgs) (string, error),
 ) agent.Tool {
 	return agent.Tool{
@@ -149,8 +142,8 @@ func (t fileTools) change(
 		Params:      params,
 		SideEffects: true,
 		Run: agent.Typed(func(_ context.Context, args fileArgs, _ int) (string, error) {
-			t.changing.Lock()
-			defer t.changing.Unlock()
+			t.changingFiles.Lock()
+			defer t.changingFiles.Unlock()
 			done, err := apply(args)
 			if err != nil {
 				return "", err

@@ -3,6 +3,8 @@ package tools
 import (
 	"context"
 	"net/http"
+	"runtime"
+	"slices"
 	"sync"
 
 	"picoclaw-lite/agent"
@@ -55,75 +57,53 @@ func (k *Kit) Close() { k.servers.Close() }
 func (k *Kit) For(ctx context.Context, scope Scope) ([]agent.Tool, error) {
 	scope.Allow = k.settings.Among(scope.Allow)
 	var offered []agent.Tool
-	for _, name := range scope.Allow {
-		switch name {
-		case "mcp":
-			served, err := k.servers.Tools(ctx)
-			if err != nil {
-				return nil, err
-			}
-			offered = append(offered, served...)
-		case "skills":
-			first, err := scope.Workspace.Skills().First(1)
-			if err != nil {
-				return nil, err
-			}
-			if len(first) > 0 {
-				offered = append(offered, readSkillTool(scope.Workspace.Skills(), lists(scope.Allow, "exec")))
-			}
-		default:
-			if tool, ok := k.builtIn(name, scope); ok && k.settings.lacks(name) == "" {
-				offered = append(offered, tool)
-			}
+	for _, row := range k.settings.table() {
+		if !slices.Contains(scope.Allow, row.name) || k.settings.lacks(row.name) != "" {
+			continue
 		}
+		made, err := toolbox{k, scope}.offer(ctx, row)
+		if err != nil {
+			return nil, err
+		}
+		offered = append(offered, made...)
 	}
 	return offered, nil
 }
 
-// builtIn reports false for a tool that cannot work in this scope, or on this machine.
-func (k *Kit) builtIn(name string, scope Scope) (agent.Tool, bool) {
-	files := fileTools{space: scope.Workspace, changing: &k.changingFiles, reader: k.deps.Reader}
-	registry := k.settings.Skills.Registry(k.deps.Configured)
-	switch name {
-	case "read_file":
-		return files.read(lists(scope.Allow, "edit_file") || lists(scope.Allow, "write_file")), true
-	case "write_file":
-		return files.write(), true
-	case "edit_file":
-		return files.edit(), true
-	case "append_file":
-		return files.append(), true
-	case "list_dir":
-		return files.list(), true
-	case "search_files":
-		return files.search(k.deps.Notes), true
-	case "exec":
-		return shell.Tool(k.settings.Exec, scope.Workspace), true
-	case "spawn":
-		return agent.Spawn(), true
-	case "cron":
-		return scheduler{scope.Schedules}.tool(), scope.Schedules != nil
-	case "web":
-		return searcher{k.settings.Web, k.deps.Configured}.tool(), true
-	case "web_fetch":
-		return fetcher{k.settings.WebFetch, k.deps.Fetch, k.deps.Reader}.tool(), true
-	case "find_skills":
-		return findSkillsTool(registry), true
-	case "install_skill":
-		return installSkillTool(registry, scope.Workspace.InstallDir), true
-	case "subagent":
-		return agent.Subagent(), true
-	case "message":
-		return messageTool(), true
-	case "escalate":
-		return escalateTool(), true
-	case "i2c":
-		return hardware.I2C(k.settings.I2C)
-	case "spi":
-		return hardware.SPI(k.settings.SPI)
-	}
-	return agent.Tool{}, false
+// A toolbox makes the tools of one call.
+type toolbox struct {
+	*Kit
+	Scope
 }
+
+// offer returns nothing for a tool that cannot work in this scope, or on this machine.
+func (t toolbox) offer(ctx context.Context, row tableRow) ([]agent.Tool, error) {
+	switch row.name {
+	case "mcp":
+		return t.servers.Tools(ctx)
+	case "skills":
+		if first, err := t.Workspace.Skills().First(1); err != nil || len(first) == 0 {
+			return nil, err
+		}
+	case "cron":
+		if t.Schedules == nil {
+			return nil, nil
+		}
+	case "i2c", "spi":
+		if runtime.GOOS != "linux" {
+			return nil, nil
+		}
+	}
+	return []agent.Tool{row.make(t)}, nil
+}
+
+// These tools are written in other packages.
+
+func (t toolbox) exec() agent.Tool   { return shell.Tool(t.settings.Exec, t.Workspace) }
+func (t toolbox) i2c() agent.Tool    { return hardware.I2C(t.settings.I2C) }
+func (t toolbox) spi() agent.Tool    { return hardware.SPI(t.settings.SPI) }
+func (toolbox) spawn() agent.Tool    { return agent.Spawn() }
+func (toolbox) subagent() agent.Tool { return agent.Subagent() }
 
 // Registry returns the configured skill registry. Without a URL its methods name the setting.
 func (s SkillsSettings) Registry(client *http.Client) skills.Registry {

@@ -3,6 +3,7 @@ package tools_test
 import (
 	"context"
 	"encoding/json"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"picoclaw-lite/agent"
 	"picoclaw-lite/agent/ollama"
 	"picoclaw-lite/agent/tools"
+	"picoclaw-lite/agent/tools/hardware"
 )
 
 const fileTools = "read_file write_file edit_file append_file list_dir search_files"
@@ -27,6 +29,24 @@ func TestOnlyToolsThatCanWorkAreOffered(t *testing.T) {
 	c.settings.Web.SearXNGURL, c.settings.Skills.RegistryURL = "http://search.test", "http://hub.test"
 	c.scope = tools.Scope{Schedules: &schedules{}}
 	c.Equal(c.names(), fileTools+" exec spawn cron web_search web_fetch skills find_skills install_skill subagent message escalate")
+}
+
+func TestTheBusesAreOfferedOnlyOnLinuxWhenEnabledWithDevices(t *testing.T) {
+	c := newCall(t)
+	c.scope.Allow = []string{"i2c", "spi"}
+	c.settings.I2C.Enabled, c.settings.SPI.Enabled = true, true
+	c.Equal(c.names(), "")
+
+	c.settings.I2C.Devices = map[string]hardware.I2CDevice{"weather": {Bus: 1, Address: 0x76}}
+	c.settings.SPI.Devices = map[string]hardware.SPIDevice{"adc": {}}
+	if runtime.GOOS == "linux" {
+		c.Equal(c.names(), "i2c spi")
+	} else {
+		c.Equal(c.names(), "")
+	}
+
+	c.settings.I2C.Enabled, c.settings.SPI.Enabled = false, false
+	c.Equal(c.names(), "")
 }
 
 func TestAnAllowlistOnlyNarrows(t *testing.T) {

@@ -5,44 +5,47 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"picoclaw-lite/agent"
 )
 
-// namedSwitch ties the name that users type to the setting that switches the tool on.
-type namedSwitch struct {
+// A tableRow ties the name that users type to the setting that switches the tool on, and to the tool.
+type tableRow struct {
 	name    string
 	enabled *bool
+	make    func(toolbox) agent.Tool
 }
 
-// switches lists every tool in the order in which the model is offered them.
-func (s *Settings) switches() []namedSwitch {
-	return []namedSwitch{
-		{"read_file", &s.ReadFile.Enabled},
-		{"write_file", &s.WriteFile.Enabled},
-		{"edit_file", &s.EditFile.Enabled},
-		{"append_file", &s.AppendFile.Enabled},
-		{"list_dir", &s.ListDir.Enabled},
-		{"search_files", &s.SearchFiles.Enabled},
-		{"exec", &s.Exec.Enabled},
-		{"spawn", &s.Spawn.Enabled},
-		{"cron", &s.Cron.Enabled},
-		{"web", &s.Web.Enabled},
-		{"web_fetch", &s.WebFetch.Enabled},
-		{"skills", &s.Skills.Enabled},
-		{"find_skills", &s.FindSkills.Enabled},
-		{"install_skill", &s.InstallSkill.Enabled},
-		{"subagent", &s.Subagent.Enabled},
-		{"message", &s.Message.Enabled},
-		{"escalate", &s.Escalate.Enabled},
-		{"mcp", &s.MCP.Enabled},
-		{"i2c", &s.I2C.Enabled},
-		{"spi", &s.SPI.Enabled},
+// table lists every tool in the order in which the model is offered them.
+func (s *Settings) table() []tableRow {
+	return []tableRow{
+		{"read_file", &s.ReadFile.Enabled, toolbox.readFile},
+		{"write_file", &s.WriteFile.Enabled, toolbox.writeFile},
+		{"edit_file", &s.EditFile.Enabled, toolbox.editFile},
+		{"append_file", &s.AppendFile.Enabled, toolbox.appendFile},
+		{"list_dir", &s.ListDir.Enabled, toolbox.listDir},
+		{"search_files", &s.SearchFiles.Enabled, toolbox.searchFiles},
+		{"exec", &s.Exec.Enabled, toolbox.exec},
+		{"spawn", &s.Spawn.Enabled, toolbox.spawn},
+		{"cron", &s.Cron.Enabled, toolbox.cron},
+		{"web", &s.Web.Enabled, toolbox.webSearch},
+		{"web_fetch", &s.WebFetch.Enabled, toolbox.webFetch},
+		{"skills", &s.Skills.Enabled, toolbox.readSkill},
+		{"find_skills", &s.FindSkills.Enabled, toolbox.findSkills},
+		{"install_skill", &s.InstallSkill.Enabled, toolbox.installSkill},
+		{"subagent", &s.Subagent.Enabled, toolbox.subagent},
+		{"message", &s.Message.Enabled, toolbox.message},
+		{"escalate", &s.Escalate.Enabled, toolbox.escalate},
+		{"mcp", &s.MCP.Enabled, nil}, // its servers say what they offer
+		{"i2c", &s.I2C.Enabled, toolbox.i2c},
+		{"spi", &s.SPI.Enabled, toolbox.spi},
 	}
 }
 
 // Names returns every name that an allowlist can hold.
 func Names() []string {
 	var names []string
-	for _, tool := range new(Settings).switches() {
+	for _, tool := range new(Settings).table() {
 		names = append(names, tool.name)
 	}
 	return names
@@ -82,7 +85,7 @@ func ExpandForWebhooks(typed []string) ([]string, error) {
 func (s Settings) Among(names []string) []string {
 	s.SearchFiles.Enabled = s.SearchFiles.Enabled && s.ReadFile.Enabled // it shows what files hold, too
 	on := []string{}
-	for _, tool := range s.switches() {
+	for _, tool := range s.table() {
 		if *tool.enabled && lists(names, tool.name) {
 			on = append(on, tool.name)
 		}
@@ -106,7 +109,7 @@ func (s Settings) Enabled(name string) bool { return len(s.Among([]string{name})
 
 // Narrow returns the settings with the named tools switched off. Unknown names change nothing.
 func (s Settings) Narrow(off []string) Settings {
-	for _, tool := range s.switches() {
+	for _, tool := range s.table() {
 		if lists(off, tool.name) {
 			*tool.enabled = false
 		}
@@ -150,6 +153,8 @@ func (s Settings) lacks(name string) string {
 		return "a registry_url under [tools.skills]"
 	case name == "mcp" && len(s.MCP.Servers) == 0:
 		return "a server under [tools.mcp.servers]"
+	case name == "i2c" && len(s.I2C.Devices) == 0, name == "spi" && len(s.SPI.Devices) == 0:
+		return fmt.Sprintf("a device under [tools.%s.devices]", name)
 	}
 	return ""
 }

@@ -32,7 +32,7 @@ func Ran[Args any](step agent.Step, tool string) (args Args, ok bool) {
 	return args, err == nil
 }
 
-func messageTool() agent.Tool {
+func (toolbox) message() agent.Tool {
 	return agent.Tool{
 		Name:        "message",
 		Description: "Tell the user about progress. Not for the final answer.",
@@ -47,7 +47,7 @@ func messageTool() agent.Tool {
 	}
 }
 
-func escalateTool() agent.Tool {
+func (toolbox) escalate() agent.Tool {
 	return agent.Tool{
 		Name:        "escalate",
 		Description: "Call in a human, if asked to or if you cannot go on.",

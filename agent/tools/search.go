@@ -18,11 +18,6 @@ import (
 
 const searchTimeout = 30 * time.Second
 
-type searcher struct {
-	WebSettings
-	client *http.Client
-}
-
 type searchArgs struct {
 	Query string `json:"query"`
 	Count int    `json:"count"`
@@ -40,24 +35,24 @@ func (h hit) String() string {
 	return fmt.Sprintf("- %.150s\n  %.500s\n  %.300s", oneLine(h.Title), oneLine(h.URL), oneLine(h.Content+snippet))
 }
 
-func (s searcher) tool() agent.Tool {
+func (t toolbox) webSearch() agent.Tool {
 	return agent.Tool{
 		Name:        "web_search",
 		Description: "Search the web.",
 		Params:      []agent.Param{required("query"), optional("count", agent.Integer)},
-		Run:         agent.Typed(s.run),
+		Run:         agent.Typed(t.searchWeb),
 	}
 }
 
-func (s searcher) run(ctx context.Context, args searchArgs, budget int) (string, error) {
+func (t toolbox) searchWeb(ctx context.Context, args searchArgs, budget int) (string, error) {
 	if err := notBlank("query", args.Query); err != nil {
 		return "", err
 	}
 	ctx, cancel := context.WithTimeout(ctx, searchTimeout)
 	defer cancel()
-	search, count := s.brave, resultCount(args.Count)
-	if s.SearXNGURL != "" {
-		search = s.searXNG
+	search, count := t.brave, resultCount(args.Count)
+	if t.settings.Web.SearXNGURL != "" {
+		search = t.searXNG
 	}
 	hits, err := search(ctx, args.Query, count)
 	if err != nil {
@@ -67,16 +62,16 @@ func (s searcher) run(ctx context.Context, args searchArgs, budget int) (string,
 }
 
 // searXNG has no use for a count: it always sends a whole page of results.
-func (s searcher) searXNG(ctx context.Context, query string, _ int) ([]hit, error) {
+func (t toolbox) searXNG(ctx context.Context, query string, _ int) ([]hit, error) {
 	var reply struct {
 		Results      []hit
 		Unresponsive [][]string `json:"unresponsive_engines"` // pairs of name and reason
 	}
-	base := strings.TrimSuffix(strings.TrimRight(s.SearXNGURL, "/"), "/search")
+	base := strings.TrimSuffix(strings.TrimRight(t.settings.Web.SearXNGURL, "/"), "/search")
 	address := base + "/search?" + url.Values{"q": {query}, "format": {"json"}}.Encode()
 	// SearXNG's limiter turns away a client that names no language, or does not take HTML.
 	header := http.Header{"Accept": {"application/json, text/html;q=0.9"}, "Accept-Language": {"*"}}
-	err := download.JSON(ctx, s.client, address, header, &reply)
+	err := download.JSON(ctx, t.deps.Configured, address, header, &reply)
 	switch {
 	case errors.Is(err, download.StatusError(http.StatusTooManyRequests)):
 		return nil, fmt.Errorf("%w; SearXNG's limiter allows a program only a few searches an hour, "+
@@ -90,13 +85,13 @@ func (s searcher) searXNG(ctx context.Context, query string, _ int) ([]hit, erro
 	return reply.Results, err
 }
 
-func (s searcher) brave(ctx context.Context, query string, count int) ([]hit, error) {
+func (t toolbox) brave(ctx context.Context, query string, count int) ([]hit, error) {
 	var reply struct{ Web struct{ Results []hit } }
 	values := url.Values{"q": {query}, "count": {strconv.Itoa(count)}, "text_decorations": {"false"}}
-	address := s.BraveURL + "?" + values.Encode()
-	client := *s.client // a redirect would carry the key along
+	address := t.settings.Web.BraveURL + "?" + values.Encode()
+	client := *t.deps.Configured // a redirect would carry the key along
 	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	err := download.JSON(ctx, &client, address, http.Header{"X-Subscription-Token": {s.BraveAPIKey}}, &reply)
+	err := download.JSON(ctx, &client, address, http.Header{"X-Subscription-Token": {t.settings.Web.BraveAPIKey}}, &reply)
 	if status, ok := errors.AsType[download.StatusError](err); ok && status/100 == 4 {
 		return nil, fmt.Errorf("%w; the query may be too long, the quota used up, or tools.web.brave_api_key wrong", err)
 	}

@@ -9,7 +9,9 @@ import (
 	"picoclaw-lite/agent/skills"
 )
 
-func readSkillTool(available *skills.Set, canExec bool) agent.Tool {
+func (t toolbox) registry() skills.Registry { return t.settings.Skills.Registry(t.deps.Configured) }
+
+func (t toolbox) readSkill() agent.Tool {
 	type arguments struct {
 		Name   string `json:"name"`
 		Offset int64  `json:"offset"`
@@ -19,7 +21,7 @@ func readSkillTool(available *skills.Set, canExec bool) agent.Tool {
 		Description: "Read a skill's instructions.",
 		Params:      []agent.Param{required("name"), optional("offset", agent.Integer)},
 		Run: agent.Typed(func(_ context.Context, args arguments, budget int) (string, error) {
-			skill, err := available.Find(args.Name)
+			skill, err := t.Workspace.Skills().Find(args.Name)
 			if err != nil {
 				return "", err
 			}
@@ -28,7 +30,7 @@ func readSkillTool(available *skills.Set, canExec bool) agent.Tool {
 				return "", err
 			}
 			body += fmt.Sprintf("\n\n[Files that it names are in skills/%s/.]", skill.Name)
-			if canExec {
+			if lists(t.Allow, "exec") {
 				body += fmt.Sprintf("\n[For exec they are in %s.]", filepath.Dir(skill.Path))
 			}
 			return pageOf(body, args.Offset, budget)
@@ -36,7 +38,7 @@ func readSkillTool(available *skills.Set, canExec bool) agent.Tool {
 	}
 }
 
-func findSkillsTool(registry skills.Registry) agent.Tool {
+func (t toolbox) findSkills() agent.Tool {
 	type arguments struct {
 		Query string `json:"query"`
 		Limit int    `json:"limit"`
@@ -49,7 +51,7 @@ func findSkillsTool(registry skills.Registry) agent.Tool {
 			if err := notBlank("query", args.Query); err != nil {
 				return "", err
 			}
-			found, err := registry.Search(ctx, args.Query, resultCount(args.Limit))
+			found, err := t.registry().Search(ctx, args.Query, resultCount(args.Limit))
 			if err != nil {
 				return "", err
 			}
@@ -58,8 +60,8 @@ func findSkillsTool(registry skills.Registry) agent.Tool {
 	}
 }
 
-// installSkillTool installs for this workspace alone: what one caller talks the model into must not reach the others.
-func installSkillTool(registry skills.Registry, dir string) agent.Tool {
+// installSkill installs for this workspace alone: what one caller talks the model into must not reach the others.
+func (t toolbox) installSkill() agent.Tool {
 	type arguments struct {
 		Slug    string `json:"slug"`
 		Version string `json:"version"`
@@ -76,7 +78,7 @@ func installSkillTool(registry skills.Registry, dir string) agent.Tool {
 		},
 		SideEffects: true,
 		Run: agent.Typed(func(ctx context.Context, args arguments, _ int) (string, error) {
-			skill, err := registry.Install(ctx, dir, args.Slug, args.Version, args.Force)
+			skill, err := t.registry().Install(ctx, t.Workspace.InstallDir, args.Slug, args.Version, args.Force)
 			if err != nil {
 				return "", err
 			}

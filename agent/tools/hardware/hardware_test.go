@@ -3,7 +3,6 @@ package hardware
 import (
 	"encoding/json"
 	"io/fs"
-	"runtime"
 	"strings"
 	"testing"
 
@@ -117,15 +116,6 @@ func TestRefusedRequestsNeverOpenADevice(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", c.arguments, err, c.want)
 		}
 	}
-}
-
-func TestToolsAreOfferedOnlyOnLinuxWhenEnabledWithDevices(t *testing.T) {
-	is := is.New(t)
-	offered := func(_ agent.Tool, ok bool) bool { return ok }
-	is.Equal(offered(I2C(I2CSettings{true, i2cDevices()})), runtime.GOOS == "linux")
-	is.Equal(offered(SPI(SPISettings{true, spiDevices()})), runtime.GOOS == "linux")
-	is.True(!offered(I2C(I2CSettings{false, i2cDevices()})) && !offered(I2C(I2CSettings{Enabled: true})))
-	is.True(!offered(SPI(SPISettings{false, spiDevices()})) && !offered(SPI(SPISettings{Enabled: true})))
 }
 
 func TestSettingsThatCannotWorkAreNamed(t *testing.T) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"strconv"
 
 	"periph.io/x/conn/v3/i2c"
@@ -48,10 +47,10 @@ func (d I2CDevice) describe() string {
 	return fmt.Sprintf("bus %d, address %d (%#02x), %s", d.Bus, d.Address, d.Address, accessLabel(d.Writable))
 }
 
-// I2C returns the i2c tool, or false where it is off or cannot work.
-func I2C(s I2CSettings) (agent.Tool, bool) {
+// I2C returns the i2c tool, which works only on Linux.
+func I2C(s I2CSettings) agent.Tool {
 	open := func(bus int) (i2c.BusCloser, error) { return sysfs.NewI2C(bus) }
-	return i2cTool{s.Devices, open}.tool(), s.Enabled && len(s.Devices) > 0 && runtime.GOOS == "linux"
+	return i2cTool{s.Devices, open}.tool()
 }
 
 type i2cTool struct {
@@ -95,12 +94,15 @@ func (t i2cTool) run(_ context.Context, args i2cArgs, _ int) (string, error) {
 		return t.list(), nil
 	case "scan":
 		return describeEach(t.devices, t.probe), nil
-	case "read":
-		return t.read(args)
-	case "write":
-		return t.write(args)
 	}
-	return "", errors.New("action must be detect, scan, read or write")
+	device, register, err := t.target(args)
+	if err != nil {
+		return "", err
+	}
+	if args.Action == "write" {
+		return t.write(device, register, args)
+	}
+	return t.read(device, register, args)
 }
 
 func (t i2cTool) probe(device I2CDevice) string {
@@ -110,11 +112,7 @@ func (t i2cTool) probe(device I2CDevice) string {
 	return device.describe() + ", answers"
 }
 
-func (t i2cTool) read(args i2cArgs) (string, error) {
-	device, register, err := t.target(args)
-	if err != nil {
-		return "", err
-	}
+func (t i2cTool) read(device I2CDevice, register []byte, args i2cArgs) (string, error) {
 	if register != nil && !device.Registers && !device.Writable {
 		return "", errors.New("naming a register sends a byte to this device: " +
 			"read without one, or have the operator set registers = true for it")
@@ -129,11 +127,7 @@ func (t i2cTool) read(args i2cArgs) (string, error) {
 	return showBytes(received), nil
 }
 
-func (t i2cTool) write(args i2cArgs) (string, error) {
-	device, register, err := t.target(args)
-	if err != nil {
-		return "", err
-	}
+func (t i2cTool) write(device I2CDevice, register []byte, args i2cArgs) (string, error) {
 	data, err := toSend(args.Data, device.Writable, args.Confirm)
 	if err != nil {
 		return "", err

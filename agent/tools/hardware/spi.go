@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 
 	"periph.io/x/conn/v3/physic"
 	"periph.io/x/conn/v3/spi"
@@ -65,10 +64,10 @@ func (d SPIDevice) id() string { return fmt.Sprintf("%d.%d", d.Bus, d.ChipSelect
 
 func (d SPIDevice) describe() string { return "device " + d.id() + ", " + accessLabel(d.Writable) }
 
-// SPI returns the spi tool, or false where it is off or cannot work.
-func SPI(s SPISettings) (agent.Tool, bool) {
+// SPI returns the spi tool, which works only on Linux.
+func SPI(s SPISettings) agent.Tool {
 	open := func(bus, chipSelect int) (spi.PortCloser, error) { return sysfs.NewSPI(bus, chipSelect) }
-	return spiTool{s.Devices, open}.tool(), s.Enabled && len(s.Devices) > 0 && runtime.GOOS == "linux"
+	return spiTool{s.Devices, open}.tool()
 }
 
 type spiTool struct {
@@ -145,13 +144,10 @@ func (t spiTool) find(name string) (SPIDevice, error) {
 
 // outgoing returns the bytes to clock out. SPI cannot listen without sending, so a read sends zeros.
 func (args spiArgs) outgoing(device SPIDevice) ([]byte, error) {
-	switch args.Action {
-	case "read":
+	if args.Action == "read" {
 		return toReceive(args.Length)
-	case "transfer":
-		return toSend(args.Data, device.Writable, args.Confirm)
 	}
-	return nil, errors.New("action must be list, transfer or read")
+	return toSend(args.Data, device.Writable, args.Confirm)
 }
 
 func (t spiTool) exchange(device SPIDevice, args spiArgs, send []byte) (received []byte, err error) {

@@ -23,9 +23,6 @@ type Pool struct {
 func New(settings Settings, client *http.Client, version string) *Pool {
 	lifetime, stop := context.WithCancel(context.Background())
 	pool := &Pool{stop: stop}
-	if !settings.Enabled {
-		return pool
-	}
 	for _, name := range slices.Sorted(maps.Keys(settings.Servers)) {
 		if config := settings.Servers[name]; config.Tools == nil || len(config.Tools) > 0 {
 			s := &server{Server: config, name: name, client: client, version: version, lifetime: lifetime}
