@@ -39,7 +39,7 @@ func (r runner) execute(ctx context.Context, inv invocation, bounds workspace.Bo
 	if inv.scratch, err = os.MkdirTemp("", "picoclaw-exec-"); err != nil {
 		return err
 	}
-	defer func() { _ = os.RemoveAll(inv.scratch) }()
+	defer removeScratch(inv.scratch)
 	if bounds.Dir == "" {
 		bounds.Dir, inv.dir = inv.scratch, inv.scratch
 	}
@@ -62,6 +62,20 @@ func (r runner) execute(ctx context.Context, inv invocation, bounds workspace.Bo
 		err = errors.Join(err, restore(path, p.exposed[path]))
 	}
 	return err
+}
+
+// removeScratch also removes folders that a command left read-only, as tar and go do.
+func removeScratch(dir string) {
+	if os.RemoveAll(dir) == nil {
+		return
+	}
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	_ = os.RemoveAll(dir)
 }
 
 // restore undoes a change to a protected name that was a link to target or, with no target, absent.

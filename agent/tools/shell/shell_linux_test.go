@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -304,6 +305,23 @@ func TestNothingOutlivesAKilledGateway(t *testing.T) {
 		f.True(gateway.Wait() != nil)
 		f.awaitNoHolder(pipe)
 	})
+}
+
+func TestAScratchFolderGoesWhateverModesWereLeftInIt(t *testing.T) {
+	is := is.New(t)
+	if os.Geteuid() == 0 { // root may delete anything, so this thread acts as nobody
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		is.NoErr(syscall.Setfsuid(65534))
+		defer syscall.Setfsuid(0)
+	}
+	scratch, err := os.MkdirTemp("/tmp", "picoclaw-test-")
+	is.NoErr(err)
+	is.NoErr(os.MkdirAll(scratch+"/unpacked/closed/deep", 0o700))
+	is.NoErr(errors.Join(os.Chmod(scratch+"/unpacked/closed", 0), os.Chmod(scratch+"/unpacked", 0o500), os.Chmod(scratch, 0o500)))
+	removeScratch(scratch)
+	_, err = os.Lstat(scratch)
+	is.True(errors.Is(err, os.ErrNotExist))
 }
 
 func TestCommandsAreStoppedAtTheirLimits(t *testing.T) {
