@@ -3,13 +3,14 @@ package shell
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
+	"strconv"
 	"syscall"
 
 	"github.com/landlock-lsm/go-landlock/landlock"
@@ -34,6 +35,29 @@ type confinement struct {
 	Namespaces bool
 }
 
+// arguments gives each path one of its own, which keeps its bytes as they are. One argument for all could hold only 128 KB.
+func (c confinement) arguments() []string {
+	args := []string{strconv.FormatBool(c.Namespaces), strconv.FormatBool(c.Plan.Network)}
+	for path, level := range c.Plan.Paths {
+		args = append(args, strconv.Itoa(int(level)), path)
+	}
+	return append(args, "--")
+}
+
+// parseConfinement reads what arguments gave, and the command that follows it.
+func parseConfinement(args []string) (c confinement, argv []string, ok bool) {
+	end := slices.Index(args, "--")
+	if end < 2 || end == len(args)-1 {
+		return c, nil, false
+	}
+	c = confinement{Namespaces: args[0] == "true", Plan: plan{Network: args[1] == "true", Paths: map[string]access{}}}
+	for i := 2; i < end; i += 2 {
+		level, _ := strconv.Atoi(args[i]) // anything else counts as hidden
+		c.Plan.Paths[args[i+1]] = access(level)
+	}
+	return c, args[end+1:], true
+}
+
 func runInNamespaces(ctx context.Context, inv invocation, p plan) error {
 	return runLandlocked(ctx, inv, confinement{Plan: p, Namespaces: true})
 }
@@ -53,11 +77,7 @@ func runLandlocked(ctx context.Context, inv invocation, c confinement) error {
 	if version, err := ll.LandlockGetABIVersion(); err != nil || version < 2 {
 		return errors.New("absent from this kernel, or older than Linux 5.19")
 	}
-	encoded, err := json.Marshal(c)
-	if err != nil {
-		return err
-	}
-	cmd := command(append([]string{"/proc/self/exe", ConfineCommand, string(encoded)}, inv.argv...))
+	cmd := command(slices.Concat([]string{"/proc/self/exe", ConfineCommand}, c.arguments(), inv.argv))
 	if c.Namespaces {
 		cmd.SysProcAttr = newNamespaces()
 	}
@@ -67,8 +87,8 @@ func runLandlocked(ctx context.Context, inv invocation, c confinement) error {
 // Confine takes the arguments after ConfineCommand, enters the sandbox that they describe
 // and becomes the command. It returns only on failure.
 func Confine(args []string) error {
-	var c confinement
-	if len(args) < 2 || json.Unmarshal([]byte(args[0]), &c) != nil {
+	c, argv, ok := parseConfinement(args)
+	if !ok {
 		return errors.New(ConfineCommand + " is for the exec tool's own use")
 	}
 	runtime.LockOSThread() // capabilities and filters belong to the thread that calls exec
@@ -86,7 +106,7 @@ func Confine(args []string) error {
 	if err := installFilter(c.Plan.Network, c.Namespaces); err != nil {
 		return err
 	}
-	return fmt.Errorf("%s: %w", args[1], syscall.Exec(args[1], args[1:], os.Environ()))
+	return fmt.Errorf("%s: %w", argv[0], syscall.Exec(argv[0], argv, os.Environ()))
 }
 
 // restrictFiles also closes /proc/PID/environ of every process outside the sandbox, as any Landlock domain does.

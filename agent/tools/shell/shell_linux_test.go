@@ -225,6 +225,27 @@ func TestHiddenAndReadOnlyPartsOfTheWorkspaceHold(t *testing.T) {
 	})
 }
 
+func TestAFolderWhoseNameIsNotUTF8KeepsItsProtection(t *testing.T) {
+	inEachSandbox(t, func(f *fixture) {
+		f.Hidden = []string{"caf\xe9/config.json"}
+		f.write(f.Dir+"/caf\xe9/config.json", "classified")
+		f.write(f.Dir+"/caf\xe9/menu", "tea")
+		f.prints("cat caf*/menu", "tea")
+		f.refuses("cat caf*/config.json")
+	})
+}
+
+func TestCommandsRunBesideMoreProtectedPathsThanOneArgumentHolds(t *testing.T) {
+	inEachSandbox(t, func(f *fixture) {
+		long := strings.Repeat(strings.Repeat("n", 250)+"/", 8)
+		for i := range 70 {
+			f.Hidden = append(f.Hidden, fmt.Sprint(long, i))
+			f.write(fmt.Sprint(f.Dir, "/", long, i), "classified")
+		}
+		f.refuses("cat " + long + "69")
+	})
+}
+
 func TestAMissingBootstrapFileCannotBePlanted(t *testing.T) {
 	inEachSandbox(t, func(f *fixture) {
 		f.ReadOnly = []string{"SOUL.md"}
