@@ -56,6 +56,7 @@ func install(dir string, force bool, unpack func(*unpacker) error, nameOf func(S
 	if err := checkName(name); err != nil {
 		return Skill{}, err
 	}
+	name = installedSpelling(dir, name)
 	target := filepath.Join(dir, name)
 	if err := moveIn(filepath.Dir(skill.Path), target, filepath.Join(staging, "old"), force); err != nil {
 		return Skill{}, err
@@ -80,6 +81,17 @@ func unpacked(dir string) (Skill, error) {
 		return Skill{}, fmt.Errorf("%s cannot be used: %w", FileName, errors.Unwrap(err))
 	}
 	return skill, nil
+}
+
+// installedSpelling keeps Tea and tea from lying side by side, where one would hide the other.
+func installedSpelling(dir, name string) string {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if strings.EqualFold(entry.Name(), name) {
+			return entry.Name()
+		}
+	}
+	return name
 }
 
 func moveIn(from, target, aside string, force bool) error {

@@ -127,6 +127,18 @@ func TestADeclaredNameCannotChooseThePlace(t *testing.T) {
 	is.Equal(namesUnder(dir), "my-tea my-tea/SKILL.md")
 }
 
+func TestASkillInAnotherLetterCaseIsTheSameSkill(t *testing.T) {
+	is := is.New(t)
+	dir, source := folder(t, "Tea/SKILL.md", "old"), folder(t, "SKILL.md", tea)
+	_, err := Install(dir, source, false)
+	is.True(errors.Is(err, ErrInstalled))
+	_, err = Install(dir, source, true)
+	is.NoErr(err)
+	_, catalogue := listed(t, dir)
+	is.Equal(catalogue, "- Tea: Brew tea")
+	is.Equal(namesUnder(dir), "Tea Tea/SKILL.md")
+}
+
 func TestOnlyForceReplacesASkill(t *testing.T) {
 	is := is.New(t)
 	dir, source := folder(t, "tea/SKILL.md", "old", "tea/stale", ""), folder(t, "SKILL.md", tea)
