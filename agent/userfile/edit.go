@@ -2,8 +2,10 @@ package userfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"golang.org/x/text/encoding"
@@ -18,12 +20,13 @@ func Like(head []byte, text string) ([]byte, error) {
 		return nil, err
 	}
 	if bytes.Contains(start, []byte("\r\n")) {
-		text = withCRLF(text)
+		text = withLineEnds(text, "\r\n")
 	}
 	return saved.NewEncoder().Bytes([]byte(text))
 }
 
 // Edit replaces the one occurrence of before in a saved file, and keeps every other byte as it is.
+// Any line end matches any other, since a reader is shown them all as LF.
 func Edit(saved []byte, before, after string) ([]byte, error) {
 	if _, err := Text(saved); err != nil {
 		return nil, err
@@ -32,18 +35,30 @@ func Edit(saved []byte, before, after string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A file may mix line ends, so the passage itself decides.
-	if strings.Contains(text, "\r\n") && strings.Contains(text, withCRLF(before)) {
-		before, after = withCRLF(before), withCRLF(after)
-	}
-	switch first := strings.Index(text, before); {
+	shown, before := withLF(text), withLF(before)
+	first := strings.Index(shown, before)
+	switch {
 	case first < 0:
 		return nil, errors.New("the text to replace is not in it; read the file and copy the text exactly")
-	case first != strings.LastIndex(text, before):
-		times := max(2, strings.Count(text, before)) // Count passes over those that overlap
+	case first != strings.LastIndex(shown, before):
+		times := max(2, strings.Count(shown, before)) // Count passes over those that overlap
 		return nil, fmt.Errorf("the text to replace occurs %d times; include more of what is around it", times)
 	}
-	return encodingOf(saved).NewEncoder().Bytes([]byte(strings.Replace(text, before, after, 1)))
+	start, end := offsetIn(text, first), offsetIn(text, first+len(before))
+	// A file may mix line ends, so the passage's own line decides, unless it is the last and has none.
+	lineEnds := regexp.MustCompile(`\r\n?|\n`)
+	after = withLineEnds(after, cmp.Or(lineEnds.FindString(text[start:]), lineEnds.FindString(text), "\n"))
+	return encodingOf(saved).NewEncoder().Bytes([]byte(text[:start] + after + text[end:]))
+}
+
+// offsetIn turns an offset in withLF(text) into one in text.
+func offsetIn(text string, offset int) int {
+	for i := 0; i < offset; i++ {
+		if strings.HasPrefix(text[i:], "\r\n") {
+			offset++
+		}
+	}
+	return offset
 }
 
 // encodingOf treats the byte-order mark as text, so that it survives a round trip.
@@ -57,6 +72,6 @@ func encodingOf(saved []byte) encoding.Encoding {
 	return encoding.Nop
 }
 
-func withCRLF(text string) string {
-	return strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n").Replace(text)
+func withLineEnds(text, lineEnd string) string {
+	return strings.NewReplacer("\r\n", lineEnd, "\n", lineEnd).Replace(text)
 }

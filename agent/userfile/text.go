@@ -21,5 +21,9 @@ func Text(saved []byte) (string, error) {
 	if err != nil || !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
 		return "", ErrNotText
 	}
-	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n"), nil
+	return withLF(text), nil
+}
+
+func withLF(text string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
 }

@@ -69,6 +69,25 @@ func TestAnEditKeepsMixedLineEnds(t *testing.T) {
 	is.Equal(string(edited), "a\r\nx\ny\nd\r\n")
 }
 
+func TestWhatAReaderWasShownCanBeEditedWhateverTheLineEnds(t *testing.T) {
+	is := is.New(t)
+	for _, c := range []struct{ saved, before, after, want string }{
+		{"a\r\nb\nc\r\nd\n", "a\nb\nc", "x\ny", "x\r\ny\r\nd\n"},
+		{"a\rb\rc\r", "b\nc", "x\ny", "a\rx\ry\r"},
+		{"a\r\nb\nc\r\n", "b", "x\ny", "a\r\nx\ny\nc\r\n"},
+		{"a\r\n\r\nb\r\nc", "\nb\n", "", "a\r\nc"},
+		{"a\r\nb", "b", "x\ny", "a\r\nx\r\ny"},
+		{"a\r\nb", "a\r\nb", "x\r\ny", "x\r\ny"},
+		{"a", "a", "x\ny", "x\ny"},
+	} {
+		edited, err := userfile.Edit([]byte(c.saved), c.before, c.after)
+		is.NoErr(err)
+		is.Equal(string(edited), c.want)
+	}
+	_, err := userfile.Edit([]byte("a\nb a\r\nb"), "a\nb", "x")
+	is.True(err != nil && strings.Contains(err.Error(), "occurs 2 times"))
+}
+
 func TestAnEditNeedsExactlyOneOccurrence(t *testing.T) {
 	is := is.New(t)
 	for before, want := range map[string]string{"z": "not in it", "b": "occurs 3 times", "aa": "occurs 2 times"} {
