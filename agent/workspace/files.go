@@ -140,16 +140,35 @@ func (w *Workspace) List(path string) (_ []string, err error) {
 	}
 	names, err := w.foldersElsewhere(name)
 	for _, entry := range entries {
-		switch {
-		case found.root == guard.dir && guard.accessTo(filepath.Join(found.path(), entry.Name())) == nothing:
-		case entry.IsDir():
+		switch kind, readable := found.kindOf(entry, guard); {
+		case readable && kind.IsDir():
 			names = append(names, entry.Name()+"/")
-		default:
+		case readable && kind.IsRegular():
 			names = append(names, entry.Name())
 		}
 	}
 	slices.Sort(names)
 	return slices.Compact(names), cmp.Or(err, guard.fault)
+}
+
+// kindOf returns the type of an entry of the folder l, or of what it links to, if tools may read that.
+func (l location) kindOf(entry fs.DirEntry, guard guard) (kind fs.FileMode, readable bool) {
+	guarded := l.root == guard.dir
+	if guarded && guard.accessTo(filepath.Join(l.path(), entry.Name())) == nothing {
+		return 0, false
+	}
+	if entry.Type() != fs.ModeSymlink {
+		return entry.Type(), true
+	}
+	target, err := within(l.root, filepath.Join(l.name, entry.Name()))
+	if !guard.ok(err) || guarded && guard.check(target.path(), reading) != nil {
+		return 0, false
+	}
+	info, err := os.Stat(target.path())
+	if !guard.ok(err) {
+		return 0, false
+	}
+	return info.Mode().Type(), true
 }
 
 // foldersElsewhere returns the names that a folder shows though they lie elsewhere.

@@ -4,6 +4,7 @@ package workspace_test
 
 import (
 	"os"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -24,6 +25,21 @@ func TestANamedPipeIsRefusedWithoutWaiting(t *testing.T) {
 		wantError(t, err, "not an ordinary file")
 	}
 	wantError(t, files.Write("pipe/x", "x"), "not a directory")
+}
+
+func TestAListingLeavesOutLinksAndPipesThatCannotBeRead(t *testing.T) {
+	is, d := is.New(t), machine(t)
+	d.must(syscall.Mkfifo(d.at("s1/c1/pipe"), 0o600))
+	files := d.open(conversation("c1"))
+	for path, want := range map[string]string{
+		".":          "AGENTS.md SOUL.md abilities/ docs/ lib/ notes.txt rules same skills/",
+		"skills":     "hats/ linked/ own/ tea/",
+		"skills/tea": "SKILL.md more.md",
+	} {
+		names, err := files.List(path)
+		is.NoErr(err)
+		is.Equal(strings.Join(names, " "), want)
+	}
 }
 
 func TestAChangeKeepsTheFilesMode(t *testing.T) {
