@@ -135,6 +135,24 @@ func TestAnAnswerCannotBreakOutOfATemplateOfJSON(t *testing.T) {
 	s.Equal(h.told(ollamatest.Text(`1,"admin":true`)).Body, "1,\"admin\":true\n\n(callback_template failed: it does not make valid JSON)")
 }
 
+func TestATemplateOfJSONEscapesWhatItPrintsExactlyOnce(t *testing.T) {
+	s := newSite(t)
+	const answer, metadata = "Door\n\"open\"", `{"k\":\"\",\"admin":"v"}`
+	h := s.notifier("text")
+	for template, want := range map[string]map[string]string{
+		`{"m":{{json (printf "Alert: %s" .output)}}}`:               {"m": "Alert: " + answer},
+		`{"m":{{printf "%q" .output}}}`:                             {"m": answer},
+		`{"m":"{{printf "%.5s" .output}}"}`:                         {"m": "Door\n"},
+		`{"m":"{{urlquery .output}}"}`:                              {"m": url.QueryEscape(answer)},
+		`{"m":"{{eq .output "Door\n\"open\""}}"}`:                   {"m": "true"},
+		`{"m":"\"{{.metadata}}\\","n":{{json .output}}}`:            {"m": `"` + metadata + `\`, "n": answer},
+		`{"m":""{{range $k, $v := .metadata}},"{{$k}}":"v"{{end}}}`: {"m": "", `k":"","admin`: "v"},
+	} {
+		h.patch(fmt.Sprintf(`{"callback_template":%q}`, template))
+		s.Equal(rig.As[map[string]string](h.told(ollamatest.Text(answer), `"metadata":`+metadata)), want)
+	}
+}
+
 func TestCallbackIfHoldsBackAnAnswerButNeverAFailure(t *testing.T) {
 	for _, format := range []string{"goclaw", "text"} {
 		t.Run(format, func(t *testing.T) {

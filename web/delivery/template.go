@@ -1,8 +1,6 @@
 package delivery
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -43,13 +41,8 @@ func (r result) render(setting, text string) (string, error) {
 		fields[name] = nil
 	}
 	maps.Copy(fields, decoded.(map[string]any))
-	if looksLikeJSON(text) {
-		template.ReplaceAll(fields, func(s string) any { return escapedString(s) })
-	}
+	root.JSON = looksLikeJSON(text)
 	rendered, err := root.Render(text, fields)
-	if err == nil && looksLikeJSON(text) && !json.Valid([]byte(rendered)) {
-		err = errors.New("it does not make valid JSON")
-	}
 	if err != nil {
 		return "", fmt.Errorf("%s failed: %.300s", setting, err.Error())
 	}
@@ -59,13 +52,4 @@ func (r result) render(setting, text string) (string, error) {
 // looksLikeJSON reports whether a template opens a JSON object, perhaps inside an array or a condition.
 func looksLikeJSON(text string) bool {
 	return regexp.MustCompile(`^(\s|\[|{{-?\s*(if|with|\$)[^}]*}})*{\s*"`).MatchString(text)
-}
-
-// escapedString prints as the inside of a JSON string, so that it cannot end the one that a template puts it in.
-// The function json still gives its true value.
-type escapedString string
-
-func (s escapedString) String() string {
-	quoted, _ := store.MarshalText(string(s)) // a string always encodes
-	return quoted[1 : len(quoted)-1]
 }

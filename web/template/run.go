@@ -2,6 +2,7 @@ package template
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -28,24 +29,42 @@ type run struct {
 	output       strings.Builder
 	deadline     time.Time
 	rounds, made int
+	// If it makesJSON, the output so far may end inString, and there afterBackslash.
+	makesJSON, inString, afterBackslash bool
 }
 
 func (r *run) Write(text []byte) (int, error) {
 	if r.output.Len()+len(text) > store.MaxInput {
 		return 0, errors.New("the result is over 1 MiB")
 	}
+	for i := 0; r.makesJSON && i < len(text); i++ {
+		if text[i] == '"' && !r.afterBackslash {
+			r.inString = !r.inString
+		}
+		r.afterBackslash = text[i] == '\\' && !r.afterBackslash
+	}
 	return r.output.Write(text)
+}
+
+// show is the last step of every action that prints. In JSON it escapes all but a whole value outside a string.
+func (r *run) show(value any) (string, error) {
+	text, err := r.print(fmt.Sprint, []any{value})
+	if err != nil || !r.makesJSON || !r.inString && json.Valid([]byte(text)) {
+		return text, err
+	}
+	quoted, _ := store.MarshalText(text) // a string always encodes
+	return quoted[1 : len(quoted)-1], nil
 }
 
 func (r *run) funcs() template.FuncMap {
 	funcs := comparisons()
 	for name, join := range map[string]func(...any) string{
-		printFunc: fmt.Sprint, "print": fmt.Sprint, "println": fmt.Sprintln,
+		"print": fmt.Sprint, "println": fmt.Sprintln,
 		"html": template.HTMLEscaper, "js": template.JSEscaper, "urlquery": template.URLQueryEscaper,
 	} {
 		funcs[name] = func(values ...any) (string, error) { return r.print(join, values) }
 	}
-	funcs["printf"], funcs[roundFunc] = r.printf, r.countRound
+	funcs["printf"], funcs[printFunc], funcs[roundFunc] = r.printf, r.show, r.countRound
 	funcs["json"] = func(value any) (string, error) {
 		if text, ok := value.(string); ok && len(text) > maxArguments {
 			return "", tooMuchText()

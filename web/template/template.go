@@ -3,6 +3,7 @@ package template
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -27,6 +28,8 @@ type Root struct {
 	Texts   []string // the fields that are plain values
 	Objects []string // the fields that have fields of their own
 	Example string
+	// JSON says that the template makes JSON, whose shape no value may change.
+	JSON bool
 }
 
 // Check refuses a template that could never work.
@@ -38,13 +41,16 @@ func (root Root) Check(text string) error {
 // Render runs a template over a struct, or over a value from Decode. Its error quotes the action that failed.
 // A value that has a String method counts as that text.
 func (root Root) Render(text string, data any) (string, error) {
-	r := &run{deadline: time.Now().Add(maxTime)}
+	r := &run{deadline: time.Now().Add(maxTime), makesJSON: root.JSON}
 	parsed, err := root.parse(text, r)
 	if err != nil {
 		return "", err
 	}
 	if err := parsed.Execute(r, data); err != nil {
 		return "", explainRun(text, err)
+	}
+	if root.JSON && !json.Valid([]byte(r.output.String())) {
+		return "", errors.New("it does not make valid JSON")
 	}
 	return r.output.String(), nil
 }

@@ -35,29 +35,23 @@ func Decode(text string) (any, error) {
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber()
 	err := decoder.Decode(&value)
-	return ReplaceAll(value, toNumber), err
+	return withNumbers(value), err
 }
 
-// toNumber leaves a long id as it is, since it would lose digits.
-func toNumber(digits json.Number) any {
-	if n, err := digits.Float64(); err == nil && math.Abs(n) < 1<<53 {
-		return number(n)
-	}
-	return digits
-}
-
-// ReplaceAll replaces each value of type T in decoded JSON, at any depth.
-func ReplaceAll[T any](value any, replace func(T) any) any {
+// withNumbers turns each json.Number into a number, but for the long ids that would lose digits.
+func withNumbers(value any) any {
 	switch value := value.(type) {
-	case T:
-		return replace(value)
+	case json.Number:
+		if n, err := value.Float64(); err == nil && math.Abs(n) < 1<<53 {
+			return number(n)
+		}
 	case []any:
 		for i := range value {
-			value[i] = ReplaceAll(value[i], replace)
+			value[i] = withNumbers(value[i])
 		}
 	case map[string]any:
 		for key := range value {
-			value[key] = ReplaceAll(value[key], replace)
+			value[key] = withNumbers(value[key])
 		}
 	}
 	return value
