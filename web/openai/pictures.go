@@ -46,11 +46,16 @@ func takePictures(body *web.Upload) (rest []byte, pictures []store.File, err err
 	return nil, nil, store.Errorf(store.TooLarge, "the request has over %d bytes besides its pictures: send less", store.MaxInput)
 }
 
-// startsDataURL reports whether the string that has just been opened is a data: URL under the key url or image_url.
+// startsDataURL reports whether the string that has just been opened is a data: URL in base64,
+// under the key url or image_url.
 func startsDataURL(before []byte, text *bufio.Reader) bool {
-	start, _ := text.Peek(len("data:"))
 	key := bytes.TrimRight(before[:len(before)-1], ": \t\r\n")
-	return string(start) == "data:" && (bytes.HasSuffix(key, []byte(`"url"`)) || bytes.HasSuffix(key, []byte(`"image_url"`)))
+	if !bytes.HasSuffix(key, []byte(`"url"`)) && !bytes.HasSuffix(key, []byte(`"image_url"`)) {
+		return false
+	}
+	start, _ := text.Peek(256) // a shorter text is all there
+	value, _, _ := bytes.Cut(start, []byte(`"`))
+	return bytes.HasPrefix(value, []byte("data:")) && bytes.Contains(value, []byte(";base64,"))
 }
 
 // stringContent reads a JSON string of base64 up to its closing quote, without the escapes that encoders put in it.

@@ -163,7 +163,7 @@ func contentOf(param string, content json.RawMessage, pictures []store.File) (me
 		number, _, _ := strings.Cut(saved, `"`)
 		i, err := strconv.ParseUint(number, 10, 8)
 		if err != nil || int(i) >= len(pictures) {
-			return message, refuse(param, "has an image_url that is no data: URL, and nothing is fetched: "+
+			return message, refuse(param, "has an image_url that is no data: URL in base64, and nothing is fetched: "+
 				"send the picture in base64")
 		}
 		message.Files = append(message.Files, pictures[i])
