@@ -49,6 +49,9 @@ func ReadJSON(w http.ResponseWriter, r *http.Request, into any) error {
 
 // DecodeJSON decodes a body, which may have a byte-order mark. Its errors name the field or the place.
 func DecodeJSON(body []byte, into any) error {
+	if bytes.HasPrefix(body, []byte("\x1f\x8b")) {
+		return store.Errorf(store.Invalid, "the body is gzipped, which only a trigger takes: send it unpacked")
+	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), body)
 	if err != nil || !utf8.Valid(text) {
 		return store.Errorf(store.Invalid, "the body is not UTF-8: convert it, "+

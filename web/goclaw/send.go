@@ -83,6 +83,9 @@ func (a *API) readSendRequest(w http.ResponseWriter, r *http.Request, body *web.
 	if err != nil {
 		return nil, err
 	}
+	if payload.JSON == "" {
+		return nil, store.Errorf(store.Invalid, `the body has no JSON part: add one like {"input":"Hello"} beside the files`)
+	}
 	for i := range payload.Files {
 		payload.Files[i].Optional = false // the JSON part is only the request
 	}

@@ -196,9 +196,13 @@ func (p Payload) Input(source string, body *web.Upload) ([]store.Message, error)
 		text = filePlace
 	}
 	rendered, err := template.Render(source, text, p.Form)
-	if err != nil && text == filePlace {
+	switch {
+	case err != nil && text == filePlace:
 		return nil, store.Errorf(store.Invalid, "%v; a template sees no file, and no body of over %d bytes", err, store.MaxInput)
-	} else if err != nil {
+	case err != nil && p.Form == nil && strings.Contains(source, ".Form"):
+		return nil, store.Errorf(store.Invalid, "%v; the body is no form, whose values must be URL-encoded, "+
+			"as by curl's --data-urlencode", err)
+	case err != nil:
 		return nil, err
 	}
 	before, after, shownWhole := strings.Cut(rendered, text)
