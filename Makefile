@@ -14,6 +14,8 @@ SMALL := -tags urfave_cli_no_docs,nethttpomithttp2 -gcflags=all=-l -gcflags=mode
 	-gcflags=picoclaw-lite/agent/ollama=
 # Runs tests with their tools, on the binary that is released.
 TESTED = PICOCLAW_TEST_BINARY="$(abspath $(OUT))" app/e2e/scripts/with-test-tools.sh
+# The race detector leaves out SQLite's translated C, which it slows fivefold. It must watch the driver, or it sees false races.
+RACE := -race -gcflags=modernc.org/sqlite/lib=-race=false -gcflags=modernc.org/libc=-race=false
 # Tests with RealOllama in their names run on an old release too.
 REAL_PACKAGES = $(addprefix ./,$(sort $(dir $(shell grep -rl --include='*_test.go' '^func Test.*RealOllama' agent app))))
 
@@ -40,8 +42,8 @@ quick:
 	CGO_ENABLED=0 PICOCLAW_TEST_BINARY="$(abspath $(OUT))" go test -short -count=1 ./...
 
 test: build
-	@$(TESTED) go test -race -count=1 ./...
-	@$(TESTED) --old-ollama go test -race -count=1 -run RealOllama $(REAL_PACKAGES)
+	@$(TESTED) go test $(RACE) -count=1 ./...
+	@$(TESTED) --old-ollama go test $(RACE) -count=1 -run RealOllama $(REAL_PACKAGES)
 
 demo: build
 	@app/release/demo.sh "$(OUT)"
