@@ -24,15 +24,18 @@ func (n *NewCall) Gather(key string) {
 }
 
 // gather stores the call as an event. Only the newest call of its burst can be open, so events stay in order.
+// One that gathers for longer than the webhook does now is closed, since the event could expire before its window ends.
 func (p preparedCall) gather(tx *tx, maxBytes int64) (Receipt, error) {
 	const isOpen = `c.status = 'queued' AND c.started_at = 0 AND c.expires_at NOT BETWEEN 1 AND ? AND c.events < ?
-		AND c.event_bytes + ? <= ? AND (SELECT count(*) FROM call_files WHERE call_seq = c.seq) + ? <= ?`
+		AND c.event_bytes + ? <= ? AND (SELECT count(*) FROM call_files WHERE call_seq = c.seq) + ? <= ?
+		AND c.gathers_until - c.created_at <= ?`
 	const isNewest = `c.seq = (SELECT max(seq) FROM calls WHERE burst = ? AND burst <> '')`
+	window := p.Webhook.Gather.Length().Truncate(time.Millisecond)
 	call, err := scanCall(tx.row(selectCall+` WHERE `+isNewest+` AND `+isOpen,
-		p.burst, tx.now.UnixMilli(), maxEvents, p.size, maxBytes, len(p.files), MaxFiles))
+		p.burst, tx.now.UnixMilli(), maxEvents, p.size, maxBytes, len(p.files), MaxFiles, window.Milliseconds()))
 	joined := !errors.Is(err, sql.ErrNoRows)
 	if !joined {
-		p.call.GathersUntil = tx.now.Add(p.Webhook.Gather.Length())
+		p.call.GathersUntil = tx.now.Add(window)
 		call, err = p.insert(tx)
 	}
 	if err != nil {

@@ -90,6 +90,20 @@ func TestEventsJoinACallThatWaitsOutAnOutage(t *testing.T) {
 	s.Equal(h.result(id).Events, 2)
 }
 
+func TestAnEventDoesNotWaitOutAWindowThatWasShortenedSince(t *testing.T) {
+	s := newSite(t)
+	h := s.webhook(`,"gather":"1h"`)
+	before := h.event("one")
+	s.Equal(s.admin("PATCH", h.path(""), `{"gather":"1m","expire":"5m"}`).Status, 200)
+	after := h.event("two")
+	s.True(after != before)
+	s.Equal(h.event("three"), after)
+	s.clock.pass(time.Minute)
+	s.Equal(h.result(after).Status, store.Done)
+	s.clock.pass(time.Hour)
+	s.Equal(h.result(before).Status, store.Done)
+}
+
 func TestOnlyEventsWithOneKeyJoin(t *testing.T) {
 	s := newSite(t)
 	h := s.webhook(`,"gather":"1m","gather_key":"{{.JSON.room}}"`)
