@@ -3,6 +3,8 @@ package store
 import (
 	"database/sql"
 	"io"
+	"path/filepath"
+	"slices"
 )
 
 // Snapshot copies the database as it is at one moment, while others go on writing to it, and needs no spare disk.
@@ -51,9 +53,10 @@ func (s *Store) CheckIntact() error {
 }
 
 // Folders lists the workspaces and notes that any tenant's agents and live webhooks were given.
+// Those with a relative path are in the home, and are not listed.
 func (s *Store) Folders() ([]string, error) {
 	dirs, err := all(s.reader, scanValue[string], `SELECT dir FROM (SELECT profile ->> 'workspace' AS dir FROM agents
 		UNION SELECT settings ->> 'workspace' FROM webhooks WHERE NOT revoked
 		UNION SELECT settings ->> 'notes' FROM webhooks WHERE NOT revoked) WHERE dir <> ''`)
-	return dirs, explain(err)
+	return slices.DeleteFunc(dirs, filepath.IsLocal), explain(err)
 }
