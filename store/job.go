@@ -138,6 +138,9 @@ func (s *Store) EnableJob(tenantID, ref string, enabled bool) (Job, error) {
 		}
 		job.Enabled, job.NextRunAt, job.LastError = enabled, time.Time{}, ""
 		if enabled {
+			if webhook, _ := tx.WebhookByID(job.WebhookID); webhook.Revoked { // a job may have none
+				return job, Errorf(Conflict, "the job's webhook is revoked: remove the job, and add it with another")
+			}
 			if job.NextRunAt, err = job.first(tx.now); err != nil {
 				return job, err
 			}

@@ -62,3 +62,15 @@ func TestATimeFiresOnceEvenIfItIsTriedTwice(t *testing.T) {
 	f.True(errors.Is(err, ErrJobChanged))
 	f.Equal(f.count(`calls`), 1)
 }
+
+func TestTheJobOfARevokedWebhookCannotBeEnabled(t *testing.T) {
+	f := newFixture(t)
+	w := f.webhook("w")
+	_, err := f.AddJob(Job{TenantID: DefaultTenant, WebhookID: w.ID, Name: "n", Message: "m", Timing: Timing{EverySeconds: 60}}, 0)
+	f.NoErr(err)
+	_, err = f.RevokeWebhook(DefaultTenant, w.ID)
+	f.NoErr(err)
+	_, err = f.EnableJob(DefaultTenant, "n", true)
+	f.True(strings.Contains(fmt.Sprint(err), "revoked"))
+	f.Equal(f.count(`jobs WHERE enabled`), 0)
+}
