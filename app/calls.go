@@ -42,6 +42,7 @@ func (p *program) callsCommand() *cli.Command {
 			{
 				Name: "rerun", Usage: "queue the requests of finished calls again, as new calls", ArgsUsage: "[ID]",
 				Description: `The agent runs with today's settings, and the result goes to the same callback.
+The flags pass over a failed or cancelled call that has been rerun: its rerun stands for it.
 To resend a stored result, use deliveries retry.
 
    picoclaw-lite calls rerun --status failed --since 2h`,

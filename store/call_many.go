@@ -11,11 +11,14 @@ import (
 const callsPerCommit = 250
 
 // CallIDs lists the calls that a filter selects, oldest first: the finished ones, or the others.
-// Those of revoked webhooks are left out, since nothing can be done with them.
+// Those of revoked webhooks are left out, since nothing can be done with them. So is an unanswered call that has
+// a rerun with its callback, since a second one would cost the model's time and send the answer twice.
 func (s *Store) CallIDs(filter CallFilter, since time.Time, finished bool) ([]string, error) {
+	const hasRerun = `id || callback_format IN
+		(SELECT rerun_of || callback_format FROM calls WHERE rerun_of <> '' AND status <> 'cancelled')`
 	return all(s.reader, scanValue[string], `SELECT id FROM calls
 		WHERE tenant_id = ? AND ? IN ('', webhook_id) AND ? IN ('', status) AND created_at >= ? AND (`+unfinished+`) <> ?
-		AND webhook_id NOT IN (SELECT id FROM webhooks WHERE revoked) ORDER BY seq`,
+		AND webhook_id NOT IN (SELECT id FROM webhooks WHERE revoked) AND (status = 'done' OR NOT `+hasRerun+`) ORDER BY seq`,
 		filter.TenantID, filter.WebhookID, string(filter.Status), since.UnixMilli(), finished)
 }
 
