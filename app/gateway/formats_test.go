@@ -120,6 +120,36 @@ func TestATemplateMakesTheMessageOrElseThePlainOneSaysWhyNot(t *testing.T) {
 	s.True(h.told(ollamatest.Failure(400, "no such luck")).Says("It has failed. ", "no such luck"))
 }
 
+func TestAFieldNamedStatusElsewhereDoesNotHideAFailure(t *testing.T) {
+	s := newSite(t)
+	h := s.notifier("text")
+	for _, template := range []string{
+		"{{.metadata.status}}: {{.output}}", "Verdict: {{with .output_json}}{{.status}}{{end}}", "{{.output_json.error}}",
+	} {
+		h.patch(`{"callback_template":"` + template + `"}`)
+		got := h.told(ollamatest.Failure(400, "no such luck"), `"metadata":{"status":"firing"}`)
+		s.True(got.Says("The call failed: ", "no such luck") && !got.Says("callback_template"))
+	}
+}
+
+func TestAPersonIsToldThatAnAnswerRanOutOfTokens(t *testing.T) {
+	s := newSite(t)
+	const want = "Check sda and…\n\n(The answer ran out of tokens: raise the webhook's max_tokens.)"
+	cutOff := ollamatest.Reply{Content: "Check sda and", DoneReason: "length"}
+	h := s.notifier("text")
+	s.Equal(h.told(cutOff).Body, want)
+	h.patch(`{"callback_template":"{\"text\":\"{{.output}}\"}"}`)
+	s.Equal(words(h.told(cutOff)), want)
+	h.patch(`{"callback_template":"","callback_format":"goclaw"}`)
+	s.True(h.told(cutOff).Says(`"output":"Check sda and"`, `"finish_reason":"length"`))
+}
+
+func TestDiscordGetsNoBackslashInsideALink(t *testing.T) {
+	s := newSite(t)
+	const links = "https://a.example/@b_c https://a.example/Küche_(Raum)#a_b https://a.example/?q=a,b_c"
+	s.Equal(words(s.notifier("discord").told(ollamatest.Text(links+" a_b"))), "**notes**\n"+links+` a\_b`)
+}
+
 func TestAnAnswerCannotBreakOutOfATemplateOfJSON(t *testing.T) {
 	s := newSite(t)
 	const answer = "a\",\"admin\":true,\"b\":\"\\\n"

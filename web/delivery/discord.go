@@ -20,7 +20,7 @@ type discordMessage struct {
 
 func renderDiscord(n notice) (Message, error) {
 	// Each character of Markdown gets a backslash, except inside a link, which that would break.
-	markup := regexp.MustCompile("https?://[\\w./?=&%#~:+-]+|[\\\\*_~`|\\[<>#]")
+	markup := regexp.MustCompile("https?://[^\\s\\pZ\\\\*`|\\[<>]+|[\\\\*_~`|\\[<>#]")
 	escape := func(text string) string {
 		return markup.ReplaceAllStringFunc(text, func(match string) string {
 			if len(match) > 1 {

@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"sort"
 	"strings"
 	"unicode/utf16"
 
 	"picoclaw-lite/store"
 )
+
+const cutOffNote = "…\n\n(The answer ran out of tokens: raise the webhook's max_tokens.)"
 
 // notice is a result in words, for a person.
 type notice struct {
@@ -35,11 +36,14 @@ func forPerson(write func(notice) (Message, error)) renderer {
 }
 
 func newNotice(out store.Outgoing, r result) notice {
+	if r.FinishReason == "length" {
+		r.Output = strings.TrimSpace(r.Output) + cutOffNote // a footnote would break a template's JSON
+	}
 	n := notice{Outgoing: out, text: cmp.Or(strings.TrimSpace(r.Output), "(The answer is empty.)")}
 	custom, cause := out.Webhook.CallbackTemplate, r.CallbackError
 	if r.Status == store.Failed {
 		n.text = "The call failed: " + r.Error
-		if !regexp.MustCompile(`\.(error|status)\b`).MatchString(custom) {
+		if !r.failureShowsIn(custom) {
 			custom = "" // it would pass the failure off as an answer
 		}
 	}
@@ -54,6 +58,14 @@ func newNotice(out store.Outgoing, r result) notice {
 		n.footnote = "\n\n(" + cause + ")"
 	}
 	return n
+}
+
+// failureShowsIn reports whether a callback_template says anything else of this failure than it would of an answer.
+func (r result) failureShowsIn(template string) bool {
+	failed, _ := r.render("callback_template", template) // one that fails says nothing
+	r.Status, r.Error = store.Done, ""
+	done, _ := r.render("callback_template", template)
+	return failed != done
 }
 
 // fit returns the notice as a service takes it, with as many of its characters as the limit allows.
