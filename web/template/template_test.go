@@ -2,6 +2,7 @@ package template
 
 import (
 	"fmt"
+	"net/url"
 	"regexp"
 	"runtime"
 	"strings"
@@ -24,6 +25,20 @@ func TestATemplateRendersTheBodysTextAndValues(t *testing.T) {
 	} {
 		is.NoErr(Check(template))
 		got, err := Render(template, body, nil)
+		is.NoErr(err)
+		is.Equal(got, want)
+	}
+}
+
+func TestAFormsFieldShowsAllItsValuesAndIsFalseWhenBlank(t *testing.T) {
+	is := is.New(t)
+	form := url.Values{"room": {"hall"}, "note": {""}, "topping": {"ham", "egg"}}
+	for template, want := range map[string]string{
+		`{{.Form.topping}}`: "ham, egg", `{{range .Form.topping}}{{.}};{{end}}`: "ham;egg;", `{{json .Form.room}}`: `"hall"`,
+		`{{if .Form.note}}Note{{end}}{{.Form.note}}`: "", `{{or .Form.note "none"}}`: "none", `{{eq .Form.note ""}}`: "true",
+		`{{index .Form "first-name"}}`: "",
+	} {
+		got, err := Render(template, "", form)
 		is.NoErr(err)
 		is.Equal(got, want)
 	}

@@ -2,6 +2,8 @@ package template
 
 import (
 	"net/url"
+	"slices"
+	"strings"
 
 	"picoclaw-lite/store"
 )
@@ -13,10 +15,13 @@ type trigger struct {
 	value any // a sender's JSON has no type of ours
 }
 
-// formField is the values of one field of a form. It prints as the first.
+// formField is the values of one field of a form, without the empty ones: a field that was left blank is false.
 type formField []string
 
-func (f formField) String() string { return f[0] }
+func (f formField) String() string { return strings.Join(f, ", ") }
+
+// MarshalJSON makes {{json .Form.room}} the text that {{.Form.room}} is.
+func (f formField) MarshalJSON() ([]byte, error) { return store.Marshal(f.String()) }
 
 func triggerRoot() Root {
 	return Root{
@@ -55,7 +60,7 @@ func RenderKey(text, body string, form url.Values) (string, error) {
 func renderSetting(flag, text, body string, form url.Values) (string, error) {
 	data := &trigger{Body: body, Form: map[string]formField{}}
 	for name, values := range form {
-		data.Form[name] = values
+		data.Form[name] = slices.DeleteFunc(slices.Clone(values), func(value string) bool { return value == "" })
 	}
 	input, err := triggerRoot().Render(text, data)
 	if err != nil {
