@@ -114,8 +114,9 @@ func (p *Payload) readForm(encoded string) {
 		encodedName, encodedValue, _ := strings.Cut(pair, "=")
 		name, nameErr := url.QueryUnescape(encodedName)
 		value, valueErr := url.QueryUnescape(encodedValue)
-		isField := strings.Count(pair, "=") == 1 && name != "" && !strings.ContainsAny(name, " /:?{<")
-		if !isField || nameErr != nil || valueErr != nil || !utf8.ValidString(name+value) {
+		isField := strings.Count(pair, "=") == 1 && name != "" && !strings.ContainsAny(encodedName, "/:?{<")
+		isSum := pair == encoded && strings.Contains(encodedName, "+") // such as 2+2=?
+		if !isField || isSum || nameErr != nil || valueErr != nil || !utf8.ValidString(name+value) {
 			return
 		}
 		form.addField(name, strings.ReplaceAll(value, "\r\n", "\n"))
@@ -129,7 +130,10 @@ func (p *Payload) addField(name, value string) {
 	}
 	p.Form.Add(name, value)
 	p.fields++
-	p.Text = strings.TrimPrefix(p.Text+"\n"+name+": "+value, "\n")
+	if name != "" { // a part of multipart/mixed has none
+		value = name + ": " + value
+	}
+	p.Text = strings.TrimPrefix(p.Text+"\n"+value, "\n")
 }
 
 func (p *Payload) readParts(body *web.Upload, parts *multipart.Reader, plainText func([]byte, string) (string, bool)) error {
@@ -201,9 +205,12 @@ func (p Payload) Input(source string, body *web.Upload) ([]store.Message, error)
 		return nil, store.Errorf(store.Invalid, "%v; a template sees no file, and no body of over %d bytes", err, store.MaxInput)
 	case err != nil && p.Form == nil && strings.Contains(source, ".Form"):
 		return nil, store.Errorf(store.Invalid, "%v; the body is no form, whose values must be URL-encoded, "+
-			"as by curl's --data-urlencode", err)
+			"as by curl's --data-urlencode, and whose Content-Type is application/x-www-form-urlencoded", err)
 	case err != nil:
 		return nil, err
+	case strings.TrimSpace(rendered) == "" && strings.TrimSpace(text) != "" && len(p.Files) == 0:
+		return nil, store.Errorf(store.Invalid, "the webhook's template makes no text of this body, so the model is not asked: "+
+			"correct the body, or change the template with `webhooks update --template`")
 	}
 	before, after, shownWhole := strings.Cut(rendered, text)
 	middle := store.Message{Role: "user", Content: text, Files: p.Files}

@@ -27,6 +27,7 @@ func TestATriggersTextArrivesAsItWasMeant(t *testing.T) {
 		{"room=K%C3%BCche&state=on", formType, "room: Küche\nstate: on"},
 		{"a+b=c&d 100%", formType, "a+b=c&d 100%"},
 		{"a+b=c", formType, "a+b=c"},
+		{"Your+name=Ann+Lee&Urgent%3F=yes", formType, "Your name: Ann Lee\nUrgent?: yes"},
 		{"aGVsbG8==", formType, "aGVsbG8=="},
 		{"https://example.com/?q=a+b", formType, "https://example.com/?q=a+b"},
 		{"room=K%C3%BCche", "Content-Type: text/plain", "room=K%C3%BCche"},
@@ -36,6 +37,7 @@ func TestATriggersTextArrivesAsItWasMeant(t *testing.T) {
 		{"caf\xe9", "Content-Type: text/plain; charset=windows-1252", "café"},
 		{"<!doctype html><p>Now <b>39</b></p><script>track()</script>", formType, "Now 39"},
 		{parts(`name="room"`, "hall", `name="none"; filename=""`, ""), multipartType, "room: hall"},
+		{"--b\r\nContent-Type: text/plain\r\n\r\nhello\r\n--b--\r\n", "Content-Type: multipart/mixed; boundary=b", "hello"},
 		{parts(`name="q"`, "Sum up", `name="f"; filename="a b.txt"`, "Peas\r\n"), multipartType, "q: Sum up\n\nFile a b.txt:\nPeas"},
 	} {
 		f.Equal(strings.TrimSuffix(f.shown(c.body, c.header).Content, "\nnone: "), c.want)
@@ -45,6 +47,7 @@ func TestATriggersTextArrivesAsItWasMeant(t *testing.T) {
 func TestATemplateSeesFormsAndTheJSONPartAndShowsWhereAFileGoes(t *testing.T) {
 	f := started(t, nil, "--template", "In the {{.Form.room}}")
 	f.Equal(f.shown("room=K%C3%BCche&state=on", formType).Content, "In the Küche")
+	f.Answers(f.Trigger(f.hook, "room=hall", "Content-Type: text/plain"), 400, "Content-Type is application/x-www-form-urlencoded")
 
 	f.Home.Must("webhooks", "update", "w", "--template", "Who is at the {{.JSON.camera}}?")
 	f.Equal(f.shown(gzipped(`{"camera":"gate"}`), "Content-Encoding: gzip").Content, "Who is at the gate?")

@@ -51,6 +51,12 @@ func TestATemplateShapesTheInputAndAMissingFieldIsAnError(t *testing.T) {
 	f.Equal(len(f.Ollama.Requests()), 2)
 }
 
+func TestATemplateThatMakesNoTextIsNamedAsTheCause(t *testing.T) {
+	f := started(t)
+	webhook := f.Home.Webhook("picky", "--template", `{{if .JSON.firing}}Explain {{.JSON.title}}{{end}}`)
+	f.Answers(f.Trigger(webhook, `{"firing":false}`), 400, "template makes no text")
+}
+
 func TestAnAsyncTriggerAnswersAtOnceAndCanBePolled(t *testing.T) {
 	f := started(t)
 	release := make(chan struct{})

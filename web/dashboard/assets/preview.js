@@ -23,7 +23,7 @@ export function templatePreview(webhookID, template) {
       /** @type {Message[]} */
       const input = await send("POST", "api/preview", { template: template(), body: sample.value }, signal);
       const text = input.map(({ content, files }) => (files ? `(the body, as a file of ${size(files[0].size)})` : content)).join("\n\n");
-      fill(result, h("span", {}, "The model gets"), text.trim() ? block(text, "answer") : notice("warn", "nothing, so the call would be refused"));
+      fill(result, h("span", {}, "The model gets"), block(text, "answer"));
     } catch (error) {
       if (!signal.aborted) fill(result, notice("warn", plainWords(/** @type {Error} */ (error).message)));
     }
