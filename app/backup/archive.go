@@ -27,6 +27,8 @@ const (
 	// the name of one that keeps what a restore has replaced.
 	stagingName    = ".restoring"
 	replacedPrefix = "replaced-"
+	// lostAndFound is at the top of any mounted disk, and only root can read it.
+	lostAndFound = "lost+found"
 )
 
 // Manifest says what an archive is.
@@ -38,7 +40,7 @@ type Manifest struct {
 
 // isTransient reports whether a name at the top of a home belongs in no archive.
 func isTransient(name string) bool {
-	transient := append(config.TransientNames(), stagingName, manifestName, "lost+found")
+	transient := append(config.TransientNames(), stagingName, manifestName, lostAndFound)
 	return strings.HasPrefix(name, replacedPrefix) || slices.Contains(transient, name)
 }
 

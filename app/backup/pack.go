@@ -81,7 +81,7 @@ func (p *packer) visit(path string, entry fs.DirEntry, err error) error {
 	name, _ := filepath.Rel(p.home, path) // both are absolute
 	switch {
 	case err != nil, name == ".":
-	case isTransient(name) && entry.IsDir():
+	case entry.IsDir() && (isTransient(name) || entry.Name() == lostAndFound):
 		return fs.SkipDir
 	case isTransient(name), name == config.DatabaseName:
 	default:

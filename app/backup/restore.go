@@ -25,6 +25,9 @@ type Archive struct {
 
 // Check reads an archive, and writes nothing.
 func Check(ctx context.Context, file io.ReadSeeker) (a Archive, err error) {
+	if _, err := file.Seek(0, io.SeekStart); err != nil {
+		return a, errors.New("an archive is read twice, and a pipe cannot be: save it as a file first")
+	}
 	names := map[string]bool{}
 	a.file = file
 	a.Manifest, err = read(ctx, file, func(header *tar.Header, _ io.Reader) error {
