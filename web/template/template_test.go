@@ -58,8 +58,19 @@ func TestATemplatesNumbersAreNumbers(t *testing.T) {
 		is.NoErr(err)
 		is.Equal(got, want)
 	}
-	_, err := Render(`{{gt .JSON.t "100"}}`, body, nil)
-	is.True(strings.Contains(fmt.Sprint(err), "both must be numbers"))
+}
+
+func TestATextBesideANumberIsComparedAsTheNumberThatItSpells(t *testing.T) {
+	is := is.New(t)
+	const body = `{"state":"31.5","t":35,"off":"unavailable","nan":"NaN","id":9007199254740993,"list":[1]}`
+	const template = `{{gt .JSON.state 4}} {{eq 31.5 .JSON.state}} {{gt .JSON.t "100"}} {{lt .Form.age 18}} {{gt .JSON.state "4"}}`
+	got, err := Render(template, body, url.Values{"age": {" 9"}})
+	is.NoErr(err)
+	is.Equal(got, "true true false true false")
+	for _, field := range []string{"off", "nan", "id", "list"} {
+		_, err := Render("{{eq .JSON."+field+" 9007199254740992}}", body, nil)
+		is.True(strings.Contains(fmt.Sprint(err), "both must be numbers"))
+	}
 }
 
 func TestAMissingFieldIsAnErrorAndNeverNoValue(t *testing.T) {

@@ -93,21 +93,33 @@ func equalsAny(a any, others ...any) (bool, error) {
 }
 
 // compare orders two numbers or two texts. A long id counts as its digits.
+// Beside a number, a text counts as the number that it spells: a form has only texts, as do Home Assistant's states.
 func compare(a, b any) (int, error) {
-	x, xIsNumber := asNumber(a)
-	y, yIsNumber := asNumber(b)
-	if xIsNumber && yIsNumber {
-		return cmp.Compare(x, y), nil
-	}
 	first, firstErr := asText(a)
 	second, secondErr := asText(b)
 	if err := cmp.Or(firstErr, secondErr); err != nil {
 		return 0, err
 	}
-	if xIsNumber || yIsNumber || !isText(a) || !isText(b) {
-		return 0, problemf("cannot compare %.40q with %.40q: both must be numbers, or both text", first, second)
+	_, aIsNumber := asNumber(a)
+	_, bIsNumber := asNumber(b)
+	x, xIsNumber := readNumber(a, first)
+	y, yIsNumber := readNumber(b, second)
+	switch {
+	case !aIsNumber && !bIsNumber && isText(a) && isText(b):
+		return cmp.Compare(first, second), nil
+	case xIsNumber && yIsNumber:
+		return cmp.Compare(x, y), nil
 	}
-	return cmp.Compare(first, second), nil
+	return 0, problemf("cannot compare %.40q with %.40q: both must be numbers, or both text", first, second)
+}
+
+// readNumber returns a value as a number, or else the one that its text spells exactly.
+func readNumber(value any, text string) (float64, bool) {
+	if n, ok := asNumber(value); ok {
+		return n, true
+	}
+	n, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	return n, err == nil && math.Abs(n) < 1<<53
 }
 
 func asNumber(value any) (float64, bool) {
