@@ -73,6 +73,9 @@ func (c *conversion) docx(file File) error {
 	if d.hasPictures {
 		c.skip(within(file, "pictures"), textless{errors.New("those in a DOCX are not read; send them by themselves")})
 	}
+	if d.hasObjects {
+		c.skip(within(file, "charts, diagrams or embedded files"), errors.New("those in a DOCX are not read; save it as PDF"))
+	}
 	return nil
 }
 
@@ -106,6 +109,7 @@ type document struct {
 	out         *bufio.Writer
 	lists       lists
 	hasPictures bool
+	hasObjects  bool
 
 	text         strings.Builder // of the paragraph, or in a table of the cell
 	prefix       string          // goes before the paragraph's first text
@@ -113,12 +117,36 @@ type document struct {
 	inText       bool
 	deleted      bool // within a tracked deletion
 	struck       bool // the text so far has an open ~~
+	raised       bool // the text so far ends in a superscript
+	run          runFormat
 	ignoredDepth int
 
 	table      table
 	tableDepth int
 	row        []cell
 	cell       cell
+}
+
+// A runFormat is the formatting that changes what a run of text means.
+type runFormat struct{ struck, raised bool }
+
+// formulaMarks returns what goes around a part of a formula. Without them, a half would read as 12.
+func formulaMarks(name string) (before, after string) {
+	switch name {
+	case "num", "d":
+		return "(", ")"
+	case "den":
+		return "/(", ")"
+	case "sup":
+		return "^(", ")"
+	case "sub":
+		return "_(", ")"
+	case "deg": // every root starts with its degree, which may be empty
+		return "", "√("
+	case "rad":
+		return "", ")"
+	}
+	return "", ""
 }
 
 // isIgnored names a text box's copy for older programs, tab stops, and formatting as it was before a tracked change.
@@ -158,6 +186,10 @@ func (d *document) start(element xml.StartElement) {
 		d.inText = true
 	case "del", "moveFrom":
 		d.deleted = true
+	case "strike", "dstrike":
+		d.run.struck = d.run.struck || !slices.Contains([]string{"0", "false", "off"}, value)
+	case "vertAlign":
+		d.run.raised = value == "superscript"
 	case "tab", "ptab":
 		d.write("\t")
 	case "br", "cr":
@@ -165,17 +197,24 @@ func (d *document) start(element xml.StartElement) {
 	case "noBreakHyphen":
 		d.write("-")
 	case "footnoteReference", "endnoteReference", "commentReference":
+		d.run.raised = false
 		d.write(fmt.Sprintf("[%s %s]", strings.TrimSuffix(name, "Reference"), attribute(element, "id")))
 	case "footnote", "endnote", "comment":
 		d.prefix = fmt.Sprintf("[%s %s]: ", name, attribute(element, "id"))
 	case "blip", "imagedata":
 		d.hasPictures = true
+	case "chart", "relIds", "altChunk", "OLEObject":
+		d.hasObjects = true
 	case "pStyle":
 		d.item = d.lists.styles[value]
 	case "numId", "ilvl", "outlineLvl":
 		d.item.set(name, value)
 	case "tbl":
 		d.tableDepth++
+	default:
+		if before, _ := formulaMarks(name); before != "" {
+			d.write(before)
+		}
 	}
 	if d.tableDepth == 1 {
 		d.shapeCell(element.Name.Local, value)
@@ -200,6 +239,8 @@ func (d *document) end(name string) {
 		d.inText = false
 	case name == "del" || name == "moveFrom":
 		d.deleted = false
+	case name == "r" || name == "pPr": // the latter holds the format of the paragraph's mark
+		d.run = runFormat{}
 	case name == "p":
 		d.endParagraph()
 	case name == "tbl" && d.tableDepth > 1: // a table within a cell becomes that cell's text
@@ -214,13 +255,21 @@ func (d *document) end(name string) {
 	case name == "tbl":
 		fmt.Fprint(d.out, "\n")
 		d.table, d.tableDepth = table{out: d.out}, 0
+	default:
+		if _, after := formulaMarks(name); after != "" {
+			d.write(after)
+		}
 	}
 }
 
 func (d *document) write(text string) {
 	d.text.WriteString(d.prefix + d.lists.marker(d.item))
 	d.prefix, d.item = "", listItem{}
-	d.strike(d.deleted)
+	d.strike(d.deleted || d.run.struck)
+	if d.run.raised && !d.raised { // or 10² would read as 102
+		d.text.WriteString("^")
+	}
+	d.raised = d.run.raised
 	d.text.WriteString(text)
 }
 
@@ -233,7 +282,7 @@ func (d *document) strike(on bool) {
 
 func (d *document) endParagraph() {
 	d.strike(false)
-	d.item = listItem{}
+	d.item, d.raised = listItem{}, false
 	if d.tableDepth > 0 {
 		d.text.WriteString(" ")
 		return

@@ -52,6 +52,36 @@ func TestADOCXShowsTrackedChangesAndNotes(t *testing.T) {
 	)), "R&D: ~~49~~39[footnote 2] box\n\nFooter: Tea Ltd\n\n[footnote 2]: Net\n\n")
 }
 
+func TestADOCXKeepsTheFormattingThatChangesANumber(t *testing.T) {
+	const raised = `<w:vertAlign w:val="superscript"/>`
+	formatted := func(format, text string) string {
+		return "<w:r><w:rPr>" + format + "</w:rPr><w:t>" + text + "</w:t></w:r>"
+	}
+	part := func(name, text string) string {
+		return fmt.Sprintf("<m:%s><m:r><m:t>%s</m:t></m:r></m:%[1]s>", name, text)
+	}
+	for body, want := range map[string]string{
+		textRun("10") + formatted(raised, "-") + formatted(raised, "6") + textRun(" g"): "10^-6 g",
+		formatted("<w:strike/>", "49") + formatted(`<w:strike w:val="false"/>`, "39"):   "~~49~~39",
+		formatted(`<w:dstrike/><w:strike w:val="0"/>`, "49"):                            "~~49~~",
+		"<w:pPr><w:rPr><w:strike/>" + raised + "</w:rPr></w:pPr>" + textRun("39"):       "39",
+		`<w:r><w:rPr>` + raised + `</w:rPr><w:footnoteReference w:id="2"/></w:r>`:       "[footnote 2]",
+		"<m:f>" + part("num", "1") + part("den", "2") + "</m:f>":                        "(1)/(2)",
+		"<m:sSup><m:d>" + part("e", "a+b") + "</m:d>" + part("sup", "2") + "</m:sSup>":  "(a+b)^(2)",
+		"<m:rad><m:deg/>" + part("e", "2") + "</m:rad>":                                 "√(2)",
+	} {
+		wantText(t, file(docx("<w:p>"+body+"</w:p>")), want+"\n\n")
+	}
+}
+
+func TestADOCXNamesItsChartsAndEmbeddedFiles(t *testing.T) {
+	for _, object := range []string{"<c:chart/>", "<dgm:relIds/>", "<w:altChunk/>", "<o:OLEObject/>"} {
+		_, result := read(t, file(docx(paragraph("", "Text")+object)), vision)
+		wantFileError(t, result.LostText, "charts, diagrams or embedded files")
+		refuses(t, file(docx(object)), vision, "save it as PDF")
+	}
+}
+
 func TestADOCXTableKeepsItsColumns(t *testing.T) {
 	cell := func(properties, content string) string {
 		return "<w:tc><w:tcPr>" + properties + "</w:tcPr>" + content + "</w:tc>"

@@ -27,7 +27,7 @@ import (
 
 const (
 	// version is part of an index's name. Raise it when the schema, the terms, the passages or the problems change.
-	version    = 2
+	version    = 3
 	keepUnused = 30 * 24 * time.Hour
 	lockRetry  = 10 * time.Millisecond
 	pragmas    = "?_pragma=cache_size(-256)&_pragma=temp_store(memory)&_pragma=secure_delete(on)"
