@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -72,15 +73,21 @@ func simplify(source io.Reader) (*bytes.Buffer, error) {
 		tags   int
 		last   string // the last tag that was kept, unless text has followed
 	)
+	// Newsletters pad their preview line with hundreds of invisible characters. A single one may be part of a word.
+	padding := regexp.MustCompile(`(?:[\x{34f}\x{200b}-\x{200d}\x{2060}\x{feff}][\s\p{Zs}]*){3,}`)
+	plain := strings.NewReplacer("\u00a0", " ", "\u00ad", "") // a soft hyphen would hide its word from a search
 	tokens := html.NewTokenizer(source)
 	tokens.SetMaxBuf(2 * maxPageBytes)
 	for tokens.Next() != html.ErrorToken {
 		token := tokens.Token()
+		if token.Type == html.SelfClosingTagToken { // or the <script/> of XHTML would make text of all later tags
+			tokens.NextIsNotRawText()
+		}
 		hidden.follow(token)
 		switch {
 		case hidden.name != "" || token.Type == html.CommentToken:
 		case token.Type == html.TextToken:
-			simple.WriteString(html.EscapeString(strings.ReplaceAll(token.Data, "\u00a0", " ")))
+			simple.WriteString(html.EscapeString(padding.ReplaceAllString(plain.Replace(token.Data), " ")))
 			if strings.TrimSpace(token.Data) != "" {
 				last = ""
 			}

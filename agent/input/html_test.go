@@ -33,6 +33,17 @@ func TestHTMLKeepsItsMeaning(t *testing.T) {
 	}
 }
 
+func TestInvisiblePaddingIsLeftOutOfAPage(t *testing.T) {
+	for _, padding := range []string{"&zwnj;&nbsp;", "&#847; ", "&#847;&zwnj;&nbsp;&#8199;&shy;\n"} {
+		wantText(t, declared("text/html", "<div>Sale"+strings.Repeat(padding, 90)+"</div>Ship&shy;ped"), "Sale\n\nShipped")
+	}
+	wantText(t, declared("text/html", "می&zwnj;روم"), "می\u200cروم")
+}
+
+func TestASelfClosedTagDoesNotSwallowThePage(t *testing.T) {
+	wantText(t, file(`<html><head><title/><script src="a.js"/></head><body><p>Hello</p></body></html>`), "Hello")
+}
+
 func TestLinksAreListedOnlyForAWebPage(t *testing.T) {
 	page := file(`<html>See <a href="more?a=1&amp;b">the <b>list</b></a><a href="#top">.</a> <a href="mailto:a@b.test">Ann</a>`)
 	wantText(t, page, "See the list. Ann")
