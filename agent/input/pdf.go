@@ -72,19 +72,18 @@ func (t *pdfText) page(number int) ([]byte, error) {
 	case number > maxPages:
 		return nil, fmt.Errorf("it has more than the limit of %d pages; send a part of it", maxPages)
 	}
-	return bytes.TrimSpace(t.pages.Bytes()), nil
+	return t.pages.Bytes(), nil
 }
 
 // pdf keeps a page's layout, and so the rows of its tables, unless it has columns of prose, which must be read downwards.
 func (c *conversion) pdf(file File) error {
 	laidOut, flowing := c.pdfText(file, "-layout"), c.pdfText(file)
 	sideBySide := regexp.MustCompile(`(\pL\S* ){4}\S+  +(\pL\S* ){4}`)
-	// Two spaces show a gap between a table's columns as well as twenty.
-	gaps, blankLines := regexp.MustCompile(`   +`), regexp.MustCompile(`\n\n\n+`)
+	blankLines := regexp.MustCompile(`\n\n\n+`)
 	var withoutText []int
 	for number := 1; ; number++ {
 		page, err := laidOut.page(number)
-		if lines := bytes.Count(page, []byte("\n")); len(sideBySide.FindAll(page, -1)) > max(minColumnLines, lines/4) {
+		if lines := bytes.Count(bytes.TrimSpace(page), []byte("\n")); len(sideBySide.FindAll(page, -1)) > max(minColumnLines, lines/4) {
 			page, err = flowing.page(number)
 		}
 		switch {
@@ -93,14 +92,13 @@ func (c *conversion) pdf(file File) error {
 			return nil
 		case err != nil:
 			return err
-		case len(page) == 0:
+		case len(bytes.TrimSpace(page)) == 0:
 			withoutText = append(withoutText, number)
 			continue
 		case number > 1:
 			fmt.Fprintf(c.out, "\n[Page %d]\n", number)
 		}
-		_, _ = c.out.Write(blankLines.ReplaceAll(gaps.ReplaceAll(page, []byte("  ")), []byte("\n\n")))
-		fmt.Fprint(c.out, "\n")
+		fmt.Fprintln(c.out, blankLines.ReplaceAllString(strings.TrimSpace(closeGaps(string(page))), "\n\n"))
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os/exec"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 
@@ -19,6 +20,31 @@ func TestAPDFKeepsItsRowsAndPages(t *testing.T) {
 	needPoppler(t)
 	table := words(50, 700, "Chai") + words(50, 686, "Mate") + words(400, 700, "3.50") + words(400, 686, "4.20")
 	wantText(t, file(pdfOf(table, words(50, 700, "Thanks"))), "Chai  3.50\nMate  4.20\n\n[Page 2]\nThanks\n")
+}
+
+func TestEmptyCellsOfAPDFKeepOthersInTheirColumns(t *testing.T) {
+	const statement = `     Date     Payee        Paid out     Paid in     Balance
+     1 May    Müller Café      5.00                   95.00
+              Ref 7
+     2 May    Jones                       50.00      145.00
+              Smith            1.00
+     A line of prose that reaches under several headings  1
+`
+	reader := input.NewReader(func(_ context.Context, _ []string, _ io.Reader, stdout, _ io.Writer) error {
+		_, err := io.WriteString(stdout, statement+"\f")
+		return err
+	})
+	is := is.New(t)
+	var text strings.Builder
+	_, err := reader.Read(t.Context(), &text, file(pdfOf("")), input.Options{})
+	is.NoErr(err)
+	is.Equal(text.String(), `Date  Payee  Paid out  Paid in  Balance
+1 May  Müller Café  5.00  (empty)  95.00
+  Ref 7
+2 May  Jones  (empty)  50.00  145.00
+(empty)  Smith  1.00
+  A line of prose that reaches under several headings  1
+`)
 }
 
 func TestPagesWithoutTextAreShownOrNamed(t *testing.T) {
