@@ -151,6 +151,8 @@ func simpleTag(token html.Token) string {
 	switch token.Data {
 	case "s", "strike":
 		token.Data = "del"
+	case "input":
+		return tick(&html.Node{Attr: token.Attr})
 	case "br": // a parser takes </br> for one too
 		return "<br>"
 	case "a", "pre", "blockquote", "ul", "ol", "li", "del", "sup", "h1", "h2", "h3", "h4", "h5", "h6",
@@ -165,6 +167,17 @@ func simpleTag(token html.Token) string {
 		return !slices.Contains([]string{"href", "colspan", "rowspan", "start"}, attribute.Key)
 	})
 	return token.String()
+}
+
+// tick shows whether a box is ticked, as in a list of tasks.
+func tick(input *html.Node) string {
+	if dom.GetAttributeOr(input, "type", "") != "checkbox" {
+		return ""
+	}
+	if _, checked := dom.GetAttribute(input, "checked"); checked {
+		return "[x] "
+	}
+	return "[ ] "
 }
 
 func limitIndents(node *html.Node, left int) {

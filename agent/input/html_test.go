@@ -44,6 +44,10 @@ func TestASelfClosedTagDoesNotSwallowThePage(t *testing.T) {
 	wantText(t, file(`<html><head><title/><script src="a.js"/></head><body><p>Hello</p></body></html>`), "Hello")
 }
 
+func TestAListOfTasksShowsWhichAreDone(t *testing.T) {
+	wantText(t, file(`<html><ul><li><input type="checkbox" checked />milk<li><input type=checkbox> eggs<input>`), "- [x] milk\n- [ ] eggs")
+}
+
 func TestLinksAreListedOnlyForAWebPage(t *testing.T) {
 	page := file(`<html>See <a href="more?a=1&amp;b">the <b>list</b></a><a href="#top">.</a> <a href="mailto:a@b.test">Ann</a>`)
 	wantText(t, page, "See the list. Ann")
