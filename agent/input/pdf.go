@@ -7,8 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"image"
-	"image/png"
 	"io"
 	"os/exec"
 	"regexp"
@@ -39,15 +37,7 @@ type pdfText struct {
 
 func (c *conversion) pdfText(file File, flags ...string) *pdfText {
 	argv := slices.Concat([]string{"pdftotext"}, flags, []string{"-enc", "UTF-8", "-l", strconv.Itoa(maxPages + 1), "-", "-"})
-	return &pdfText{extract: func() (File, error) {
-		return c.spool(func(w io.Writer) error {
-			if err := c.documents.Acquire(c.ctx, 1); err != nil {
-				return err
-			}
-			defer c.documents.Release(1)
-			return c.poppler(file.open(), w, argv...)
-		})
-	}}
+	return &pdfText{extract: func() (File, error) { return c.popplerOutput(file, argv...) }}
 }
 
 // page goes forward to a page. Past the last one it returns io.EOF.
@@ -80,15 +70,18 @@ func (c *conversion) pdf(file File) error {
 	laidOut, flowing := c.pdfText(file, "-layout"), c.pdfText(file)
 	sideBySide := regexp.MustCompile(`(\pL\S* ){4}\S+  +(\pL\S* ){4}`)
 	blankLines := regexp.MustCompile(`\n\n\n+`)
-	var withoutText []int
+	var withoutText, withLittleText []int
 	for number := 1; ; number++ {
 		page, err := laidOut.page(number)
-		if lines := bytes.Count(bytes.TrimSpace(page), []byte("\n")); len(sideBySide.FindAll(page, -1)) > max(minColumnLines, lines/4) {
+		lines := bytes.Count(bytes.TrimSpace(page), []byte("\n"))
+		if len(sideBySide.FindAll(page, -1)) > max(minColumnLines, lines/4) {
 			page, err = flowing.page(number)
 		}
 		switch {
 		case errors.Is(err, io.EOF):
-			c.drawPages(file, withoutText)
+			scans := append(withoutText, c.scansAmong(file, withLittleText)...)
+			slices.Sort(scans)
+			c.drawPages(file, scans)
 			return nil
 		case err != nil:
 			return err
@@ -98,20 +91,11 @@ func (c *conversion) pdf(file File) error {
 		case number > 1:
 			fmt.Fprintf(c.out, "\n[Page %d]\n", number)
 		}
-		fmt.Fprintln(c.out, blankLines.ReplaceAllString(strings.TrimSpace(closeGaps(string(page))), "\n\n"))
-	}
-}
-
-func (c *conversion) drawPages(file File, withoutText []int) {
-	for i, number := range withoutText {
-		if err := c.roomForPicture(); err != nil {
-			c.skip(within(file, pageRanges(withoutText[i:])), err)
-			break
+		text := blankLines.ReplaceAllString(strings.TrimSpace(closeGaps(string(page))), "\n\n")
+		if len(text) <= maxStampBytes {
+			withLittleText = append(withLittleText, number)
 		}
-		draw := func() (image.Image, error) { return c.drawPage(file.open(), number) }
-		if err := c.addPicture(draw, upright); err != nil {
-			c.skip(within(file, pageRanges([]int{number})), err)
-		}
+		fmt.Fprintln(c.out, text)
 	}
 }
 
@@ -129,18 +113,15 @@ func scanPage(data []byte, atEnd bool) (advance int, page []byte, err error) {
 	return 0, nil, nil
 }
 
-func (c *conversion) drawPage(pdf io.Reader, number int) (image.Image, error) {
-	var drawn bytes.Buffer
-	page := strconv.Itoa(number)
-	err := c.poppler(pdf, &drawn, "pdftoppm", "-f", page, "-l", page, "-scale-to", strconv.Itoa(maxSide), "-png", "-")
-	if err != nil {
-		return nil, err
-	}
-	picture, err := png.Decode(&drawn)
-	if rgb, ok := picture.(*image.RGBA); ok && bytes.Count(rgb.Pix, []byte{0xff}) == len(rgb.Pix) {
-		return nil, errors.New("it is blank")
-	}
-	return picture, err
+// popplerOutput runs one of its programs when no other document is being converted, and keeps the output on the disk.
+func (c *conversion) popplerOutput(pdf File, argv ...string) (File, error) {
+	return c.spool(func(w io.Writer) error {
+		if err := c.documents.Acquire(c.ctx, 1); err != nil {
+			return err
+		}
+		defer c.documents.Release(1)
+		return c.poppler(pdf.open(), w, argv...)
+	})
 }
 
 // poppler runs one of its programs on a PDF.
@@ -170,22 +151,6 @@ func (c *conversion) poppler(pdf io.Reader, stdout io.Writer, argv ...string) er
 	lastLine = lastLine[bytes.LastIndexByte(lastLine, '\n')+1:]
 	return fmt.Errorf("the PDF is damaged, or needs too much memory (%s: %.200s); print it to a new PDF",
 		argv[0], cmp.Or(string(lastLine), exit.Error()))
-}
-
-// pageRanges words rising numbers as "page 3" or "pages 1-4, 9".
-func pageRanges(numbers []int) string {
-	if len(numbers) == 1 {
-		return "page " + strconv.Itoa(numbers[0])
-	}
-	var ranges []string
-	for i, number := range numbers {
-		if i == 0 || numbers[i-1] != number-1 {
-			ranges = append(ranges, strconv.Itoa(number))
-		} else if i == len(numbers)-1 || numbers[i+1] != number+1 {
-			ranges[len(ranges)-1] += "-" + strconv.Itoa(number)
-		}
-	}
-	return "pages " + strings.Join(ranges, ", ")
 }
 
 // within names a piece of a file.

@@ -66,6 +66,21 @@ func TestPagesWithoutTextAreShownOrNamed(t *testing.T) {
 	is.True(errors.Is(err, input.ErrNoVision))
 }
 
+func TestAScanWithAStampIsShownOrNamed(t *testing.T) {
+	needPoppler(t)
+	picture := func(side int) string {
+		return fmt.Sprintf("q 300 0 0 300 50 50 cm BI /W %d /H %[1]d /BPC 1 /CS /G /F /AHx ID %s> EI Q\n", side, strings.Repeat("00", side*side/8))
+	}
+	stamp, prose := words(50, 700, "Scanned with a phone"), strings.Repeat("many words ", 6)
+	is, pdf := is.New(t), file(pdfOf(
+		stamp+picture(800), stamp+picture(80), "", words(50, 700, prose)+words(50, 686, prose)+picture(800), stamp+picture(800)+picture(800)))
+	text, result := read(t, pdf, input.Options{})
+	is.Equal(strings.Count(text, "Scanned with a phone"), 3)
+	is.Equal(result.Skipped, []input.Skipped{{Name: "pages 1, 3, 5", Reason: "only a model with vision can read it"}})
+	_, result = read(t, pdf, vision)
+	is.Equal(len(result.Pictures), 2)
+}
+
 func TestAPDFPastALimitOrDamagedIsRefused(t *testing.T) {
 	needPoppler(t)
 	refuses(t, file("%PDF-1.7\nnothing"), vision, "the PDF is damaged")

@@ -40,11 +40,13 @@ func newFixture(t testing.TB, pairs ...string) *fixture {
 	return f
 }
 
-func (f *fixture) run(_ context.Context, _ []string, _ io.Reader, stdout, _ io.Writer) error {
+func (f *fixture) run(_ context.Context, argv []string, _ io.Reader, stdout, _ io.Writer) error {
 	if f.pdftotext == nil {
 		return exec.ErrNotFound
 	}
-	f.pdftotext(stdout)
+	if argv[0] == "pdftotext" {
+		f.pdftotext(stdout)
+	}
 	return nil
 }
 
