@@ -61,6 +61,9 @@ func (b *Batch) dropFinished() (err error) {
 
 // start gives a row its call: one that has answered it or still may, or else a new one.
 func (b *Batch) start(row *Row) error {
+	if row.refusal != "" {
+		return nil
+	}
 	text, err := template.Render(b.Request.Webhook.Template, row.input, nil)
 	if err != nil || isBlank(row.input) || isBlank(text) {
 		row.refusal = cmp.Or[error](err, store.Errorf(store.Invalid, "the row's input is empty")).Error()

@@ -118,7 +118,8 @@ func (t *Table) readCSV(text string) error {
 		return fmt.Errorf("%w: CSV starts with its header, and doubles the quotes in a quoted cell", cmp.Or(err, io.EOF))
 	}
 	width := len(slices.MaxFunc(records, func(x, y []string) int { return len(x) - len(y) }))
-	t.header = append(records[0], make([]string, width-len(records[0]))...)
+	named := len(records[0])
+	t.header = append(records[0], make([]string, width-named)...)
 	for _, cells := range records[1:] {
 		cells = append(cells, make([]string, width-len(cells))...)
 		fields := map[string]any{}
@@ -131,6 +132,10 @@ func (t *Table) readCSV(text string) error {
 		}
 		if err := t.add(fields, cells); err != nil {
 			return err
+		}
+		if !isBlank(strings.Join(cells[named:], "")) { // its cells may have shifted, and a part of its text with them
+			t.Rows[len(t.Rows)-1].refusal = "the row has more cells than the header: " +
+				"put quotes around a cell that holds the delimiter, or add a column to the header"
 		}
 	}
 	return nil

@@ -22,7 +22,7 @@ func TestCSVComesBackAsItWasSaved(t *testing.T) {
 		{utf16("id\ttext\r\n1\t日本\r\n"), utf16("id\ttext\toutput\terror\r\n1\t日本\t日本\t\r\n")},
 		{"sep=|\nid|text\n1|a;b\n", "sep=|\nid|text|output|error\n1|a;b|a;b|\n"},
 		{"text,id\n\"a\n\"\"b\"\"\",1", "text,id,output,error\n\"a\n\"\"b\"\"\",1,\"a\n\"\"b\"\"\",\n"},
-		{"\n,\ntext,id\na\n,\nb,2,note\n", "text,id,,output,error\na,,,a,\nb,2,note,b,\n"},
+		{"\n,\ntext,id,\na\n,\nb,2,note\n", "text,id,,output,error\na,,,a,\nb,2,note,b,\n"},
 		{"text\nHallo, Welt\n\"a;b\"\n", "text,output,error\n\"Hallo, Welt\",\"Hallo, Welt\",\na;b,a;b,\n"},
 		{"text,error\na,mine\n", "text,error,batch_output,batch_error\na,mine,a,\n"},
 	} {
@@ -47,6 +47,14 @@ func TestACharsetIsNamedAndNeverGuessed(t *testing.T) {
 	}
 	savedAnew := f.file("rows.csv", "text\nčaj\n")
 	f.Equal(f.batch(savedAnew, "--column", "text", "--charset", "cp1250").Stdout, "text,output,error\nčaj,čaj,\n")
+}
+
+func TestARowWithAStrayCommaIsRefusedAlone(t *testing.T) {
+	f := start(t)
+	result := f.batch(f.file("rows.csv", "text,id\nNo, thanks,1\nYes,2,\n"), "--column", "text")
+	f.Exits(result, 1, "no answer: 1")
+	f.Holds(result.Stdout, `No," thanks",1,,"the row has more cells than the header`, "\nYes,2,,Yes,\n")
+	f.Equal(f.asked(), 1)
 }
 
 func TestNoAnswerBecomesAFormula(t *testing.T) {
