@@ -4,8 +4,8 @@ PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 export CACHE ?= $(HOME)/.cache/picoclaw-lite
 
 OUT ?= picoclaw-lite
-LINTER := $(CACHE)/bin/golangci-lint
-LINTER_VERSION := 2.15.0
+LINTER_VERSION := 2.12.2
+LINTER := $(CACHE)/golangci-lint-$(LINTER_VERSION)
 # Build tags of our own, so that the linter sees the tests behind them too.
 TAGS = $(filter-out unix windows linux darwin race ignore,$(sort $(shell git grep -h '^//go:build [a-z0-9_]*$$' -- '*_test.go' | cut -d' ' -f2)))
 # These take 2.4 MB off the binary. The tags leave out man pages and HTTP/2, which nothing here needs.
@@ -14,12 +14,13 @@ SMALL := -tags urfave_cli_no_docs,nethttpomithttp2 -gcflags=all=-l -gcflags=mode
 	-gcflags=picoclaw-lite/agent/ollama=
 # Runs tests with their tools, on the binary that is released.
 TESTED = PICOCLAW_TEST_BINARY="$(abspath $(OUT))" app/e2e/scripts/with-test-tools.sh
-# The race detector leaves out SQLite's translated C, which it slows fivefold. It must watch the driver, or it sees false races.
+# The race detector leaves out SQLite's translated C, where it would spend most of its time. It must watch
+# the driver, or it sees false races.
 RACE := -race -gcflags=modernc.org/sqlite/lib=-race=false -gcflags=modernc.org/libc=-race=false
 # Tests with RealOllama in their names run on an old release too.
 REAL_PACKAGES = $(addprefix ./,$(sort $(dir $(shell grep -rl --include='*_test.go' '^func Test.*RealOllama' agent app))))
 
-.PHONY: build install lint quick test demo bench soak dist
+.PHONY: build install lint quick test test-flags demo bench soak dist
 
 build:
 	CGO_ENABLED=0 go build -trimpath $(SMALL) -ldflags "-s -w -funcalign=4 -X picoclaw-lite/app.version=$(VERSION)" -o "$(OUT)" .
@@ -29,11 +30,12 @@ install: build
 	install -m 755 "$(OUT)" "$(DESTDIR)$(PREFIX)/bin/picoclaw-lite"
 	@case ":$$PATH:" in *":$(PREFIX)/bin:"*) ;; *) echo "Add $(PREFIX)/bin to your PATH to run picoclaw-lite by name.";; esac
 
+# conda-forge has the linter ready. Without micromamba it is compiled, which takes minutes.
 lint:
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "Run gofmt -w on:" $$unformatted; exit 1; }
-	@"$(LINTER)" version 2>/dev/null | grep -qF " $(LINTER_VERSION) " || \
-		GOBIN="$(CACHE)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINTER_VERSION)
-	"$(LINTER)" run --allow-parallel-runners $(addprefix --build-tags=,$(TAGS)) ./...
+	@test -x "$(LINTER)/bin/golangci-lint" || app/e2e/scripts/conda-install.sh "$(LINTER)" golangci-lint=$(LINTER_VERSION) || \
+		GOBIN="$(LINTER)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINTER_VERSION)
+	"$(LINTER)/bin/golangci-lint" run --allow-parallel-runners $(addprefix --build-tags=,$(TAGS)) ./...
 	@! command -v npx >/dev/null || npx --yes -p typescript@7.1.2 tsc -p web/dashboard/jsconfig.json
 
 # The tests that need only Go. The binary is built with the usual flags, so that it shares their compiled packages.
@@ -44,6 +46,9 @@ quick:
 test: build
 	@$(TESTED) go test $(RACE) -count=1 ./...
 	@$(TESTED) --old-ollama go test $(RACE) -count=1 -run RealOllama $(REAL_PACKAGES)
+
+test-flags:
+	@echo $(RACE)
 
 demo: build
 	@app/release/demo.sh "$(OUT)"
