@@ -177,6 +177,7 @@ func TestAModelThatOnlyOneHostHasFailsForThatHostsReason(t *testing.T) {
 }
 
 func TestACallThatWaitsForAnAblerHostFollowsACorrection(t *testing.T) {
+	rig.Slow(t)
 	f := newTwoHosts(t, "big", "--tools", "read_file")
 	f.Ollama.SetModels(ollamatest.Model{Name: "small", NoTools: true})
 	f.desktop.Stop()

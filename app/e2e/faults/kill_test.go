@@ -18,6 +18,7 @@ import (
 )
 
 func TestKillsAtRandomMomentsLoseNothingAndDoubleNothing(t *testing.T) {
+	rig.Slow(t)
 	kills := scaled(t, 25, 1000)
 	s := newSite(t, "runs.workers", "2", "runs.queue_limit", "40")
 	s.Ollama.KeepNoRequests()

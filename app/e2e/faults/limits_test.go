@@ -103,6 +103,7 @@ func TestOneConnectionTooManyIsRefusedWhileTheOthersHoldAllThatTheyMay(t *testin
 }
 
 func TestManyOfTheLargestCallsAtOnceFitInMemory(t *testing.T) {
+	rig.Slow(t)
 	s := cappedSite(t)
 	s.Ollama.Script(ollamatest.Hang())
 	s.accepted(s.async("job-1."))

@@ -134,6 +134,7 @@ func TestSignedAndGzippedTriggersJoinABurstOnce(t *testing.T) {
 }
 
 func TestRevokingEndsAnOpenBurstAndOnlyItsFilesArePruned(t *testing.T) {
+	rig.Slow(t)
 	f := started(t, append(quickTicks, "retention.calls", "2s"), "--gather", "1h")
 	id := f.event(photo(90, 90))
 	f.event(photo(70, 70))
